@@ -210,7 +210,12 @@ impl AllocationPoint {
         points.into_iter().for_each(Self::record);
     }
 
-    fn close(&self) {
+    /// Sends the owner's next allocation to the slow path. Any thread may call it at any time.
+    ///
+    /// It is not a flip: a reservation in progress still commits, through [`trip`](Self::trip).
+    /// A racing [`attach`](Self::attach) may undo it, so the owner checks after each fill whether
+    /// it is wanted.
+    pub(crate) fn close(&self) {
         self.limit.store(0, Relaxed);
         self.open.store(false, Relaxed);
     }

@@ -4,7 +4,8 @@ use super::spin;
 use super::stop::{Scope, Stop, StopError};
 use super::world::World;
 use crate::fence;
-use crate::sync::{Arc, AtomicBool, AtomicU32, Ordering, cores};
+use crate::sync::{Arc, AtomicBool, AtomicU32, Mutex, Ordering, cores};
+use std::boxed::Box;
 use std::string::String;
 use std::time::Duration;
 
@@ -20,11 +21,24 @@ impl ThreadId {
     }
 }
 
+/// In the poll word: a stop covers the thread. Changed only under the registry's lock.
+const ARMED: u32 = 1;
+/// In the poll word: the thread has asked itself to poll.
+const REQUESTED: u32 = 2;
+
+struct Ring(Box<dyn Fn() + Send + Sync>);
+
+impl core::fmt::Debug for Ring {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str("Ring")
+    }
+}
+
 /// What a thread shares with stoppers, on cache lines of its own.
 #[derive(Debug)]
 #[repr(C, align(128))]
 pub(super) struct Record {
-    /// Not zero while a stop covers this thread. Written only under the registry's lock.
+    /// The poll word.
     armed: AtomicU32,
     /// Written only by the thread.
     running: AtomicBool,
@@ -32,19 +46,30 @@ pub(super) struct Record {
     parked: AtomicBool,
     pub(super) id: ThreadId,
     pub(super) name: String,
+    ring: Mutex<Option<Ring>>,
 }
 
 impl Record {
     pub(super) fn set_armed(&self, armed: bool) {
         // ORDERING: Release pairs with the Acquire in `is_armed`: a thread that leaves a blocked
         // region without the lock sees what was done during the stop (stop.publish).
-        self.armed.store(armed.into(), Ordering::Release);
+        if armed {
+            self.armed.fetch_or(ARMED, Ordering::Release);
+        } else {
+            self.armed.fetch_and(!ARMED, Ordering::Release);
+        }
+    }
+
+    pub(super) fn ring(&self) {
+        if let Some(Ring(ring)) = &*self.ring.lock() {
+            ring();
+        }
     }
 
     #[inline(always)]
     fn is_armed(&self) -> bool {
         // ORDERING: Acquire pairs with the Release in `set_armed`.
-        self.armed.load(Ordering::Acquire) != 0
+        self.armed.load(Ordering::Acquire) & ARMED != 0
     }
 
     #[inline(always)]
@@ -86,6 +111,7 @@ impl Participant {
             parked: AtomicBool::new(false),
             id,
             name,
+            ring: Mutex::new(None),
         });
         registry.threads.insert(id, record.clone());
         drop(registry);
@@ -107,16 +133,40 @@ impl Participant {
     /// Waits here if a stop is requested. Otherwise it is one load and one branch.
     #[inline]
     pub fn poll(&mut self) {
-        // ORDERING: Relaxed has no partner. It is a hint, and the slow path takes the lock.
-        if self.record.armed.load(Ordering::Relaxed) != 0 {
+        if self.is_poll_due() {
             self.poll_slow();
         }
+    }
+
+    /// Whether [`poll`](Self::poll) has anything to do. It is one load.
+    #[inline]
+    pub fn is_poll_due(&self) -> bool {
+        // ORDERING: Relaxed has no partner. It is a hint, and the slow path takes the lock.
+        self.record.armed.load(Ordering::Relaxed) != 0
+    }
+
+    /// Makes a poll due until this thread's next [`poll`](Self::poll), which alone clears the
+    /// request. A host that checks [`is_poll_due`](Self::is_poll_due) can hang its own work on it.
+    pub fn request_poll(&self) {
+        // ORDERING: Relaxed has no partner; only this thread acts on the bit.
+        self.record.armed.fetch_or(REQUESTED, Ordering::Relaxed);
+    }
+
+    /// Has each requester call `ring` if this thread is still running after the requester's heavy
+    /// fence. An allocator uses it to send the thread to a slow path that polls.
+    ///
+    /// `ring` runs on the requester's thread, under the world's lock, and never after this thread
+    /// has detached. It must be brief, and must not use the world.
+    pub fn on_request(&mut self, ring: impl Fn() + Send + Sync + 'static) {
+        *self.record.ring.lock() = Some(Ring(Box::new(ring)));
     }
 
     #[cold]
     #[inline(never)]
     fn poll_slow(&mut self) {
-        if self.record.is_running() {
+        // ORDERING: Relaxed has no partner; `park` takes the lock.
+        let word = self.record.armed.fetch_and(!REQUESTED, Ordering::Relaxed);
+        if word & ARMED != 0 && self.record.is_running() {
             self.park();
         }
     }

@@ -1,7 +1,7 @@
 //! Short waits that are cheaper than sleeping (`stop.spin`).
 
-use crate::sync::cores;
-use std::time::{Duration, Instant};
+use crate::sync::{Instant, cores};
+use std::time::Duration;
 
 /// How long a stopper waits for polls before it runs a heavy fence, which would take longer.
 pub(super) const FOR_POLLS: Duration = Duration::from_micros(2);

@@ -4,10 +4,10 @@ use super::participant::{Record, ThreadId};
 use super::spin;
 use super::world::{Registry, World};
 use crate::fence;
-use crate::sync::{Arc, Condvar, MutexGuard};
+use crate::sync::{Arc, Condvar, Instant, MutexGuard};
 use core::fmt;
 use std::string::String;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::vec::Vec;
 
 /// Whom a stop covers.
@@ -79,6 +79,8 @@ impl Stop {
         fence::heavy();
 
         let mut registry = world.0.registry.lock();
+        let running = awaited.iter().filter(|record| record.is_running());
+        running.for_each(|record| record.ring());
         // A thread seen blocked stays stopped, so each is checked off once (stop.arrival).
         while let Some(record) = awaited.last() {
             if !record.is_running() {

@@ -31,6 +31,15 @@ cfg_if::cfg_if! {
     }
 }
 
+cfg_if::cfg_if! {
+    if #[cfg(all(feature = "std", target_family = "wasm", target_os = "unknown"))] {
+        mod ticks;
+        pub use ticks::Instant;
+    } else if #[cfg(feature = "std")] {
+        pub use std::time::Instant;
+    }
+}
+
 pub use atomic::{
     AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicPtr, AtomicU8,
     AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
@@ -56,9 +65,8 @@ macro_rules! const_unless_loom {
 
 #[cfg(feature = "std")]
 mod blocking {
-    use super::{MutexGuard, system::sync};
+    use super::{Instant, MutexGuard, system::sync};
     use std::sync::PoisonError;
-    use std::time::Instant;
 
     /// A mutex that a panic does not poison.
     #[derive(Debug, Default)]
@@ -109,9 +117,20 @@ mod blocking {
             let Some(deadline) = deadline else {
                 return self.wait(guard);
             };
+            // Without threads nobody could notify, and nothing can sleep.
+            #[cfg(all(target_family = "wasm", target_os = "unknown"))]
+            if cfg!(not(target_feature = "atomics")) {
+                deadline.arrive();
+                return guard;
+            }
             let left = deadline.saturating_duration_since(Instant::now());
             let woken = self.0.wait_timeout(guard, left);
-            woken.unwrap_or_else(PoisonError::into_inner).0
+            let (guard, _outcome) = woken.unwrap_or_else(PoisonError::into_inner);
+            #[cfg(all(target_family = "wasm", target_os = "unknown"))]
+            if _outcome.timed_out() {
+                deadline.arrive();
+            }
+            guard
         }
 
         /// Wakes one waiter.
