@@ -1,10 +1,12 @@
 //! The wordfreq example, against a plain `HashMap` count.
-#![cfg(all(feature = "runtime", not(loom)))]
+// It needs files and threads, and megabytes of text.
+#![cfg(all(feature = "runtime", not(any(loom, miri, target_family = "wasm"))))]
 
 #[allow(dead_code, reason = "its `main`")]
-#[path = "../examples/wordfreq.rs"]
+#[path = "../examples/wordfreq/main.rs"]
 mod example;
 
+use runtime_core::{Config, Runtime};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -23,10 +25,11 @@ fn arguments(options: &str, files: &[&Path]) -> Vec<OsString> {
     options.chain(files.iter().map(OsString::from)).collect()
 }
 
-/// The exit code, standard output and standard error.
+/// The exit code, standard output and standard error. Standard input holds three words.
 fn run(options: &str, files: &[&Path]) -> (ExitCode, String, String) {
     let (mut out, mut log) = (Vec::new(), Vec::new());
-    let code = example::wordfreq(arguments(options, files), &mut out, &mut log);
+    let stdin = "b piped b".as_bytes();
+    let code = example::wordfreq(arguments(options, files), stdin, &mut out, &mut log);
     (
         code,
         String::from_utf8(out).unwrap(),
@@ -175,6 +178,22 @@ fn words_end_with_their_file_and_may_be_very_long() {
 }
 
 #[test]
+fn a_dash_is_standard_input() {
+    assert_eq!(table("-", &[]), "2\tb\n1\tpiped\n");
+    assert_eq!(
+        table("- -", &[&file("beside", "a b")]),
+        "3\tb\n1\ta\n1\tpiped\n"
+    );
+}
+
+#[test]
+fn a_bulk_rebias_counts_as_one_revocation() {
+    let mut stats = Runtime::new(Config::default()).unwrap().stats();
+    (stats.monitors.revocations, stats.monitors.bulk_rebiases) = (20, 1);
+    assert!(example::report(&stats).contains("\nrevocations: 20\n"));
+}
+
+#[test]
 fn failures_are_one_line_and_no_table() {
     let good = file("good", mixed_text(400_000, 20_000));
     assert_fails("", &[&good, Path::new("no\nsuch")], r#""no\nsuch": "#);
@@ -197,6 +216,6 @@ fn a_closed_pipe_is_fine() {
     let (reader, writer) = io::pipe().unwrap();
     drop(reader);
     let mut log = Vec::new();
-    let code = example::wordfreq(arguments("", &[&file("piped", "a b")]), writer, &mut log);
+    let code = example::wordfreq(arguments("-", &[]), "a b".as_bytes(), writer, &mut log);
     assert_eq!((code, log), (ExitCode::SUCCESS, Vec::new()));
 }

@@ -50,12 +50,15 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     }
     let from_git = format!("runtime-core.git = 'file://{}'\n", root.display());
 
-    let source = sh.read_file(format!("runtime-core-{version}/examples/wordfreq.rs"))?;
+    let sources = sh.read_dir(format!("runtime-core-{version}/examples/wordfreq"))?;
     let manifest = project_manifest(&sh.read_file(format!("runtime-core-{version}/Cargo.toml"))?);
     sh.write_file("input.txt", "to be or not to be, λέξη to λέξη")?;
     for (name, dependency) in [("packaged", packaged), ("from-git", from_git)] {
         let _project = sh.push_dir(name);
-        sh.write_file("src/main.rs", &source)?;
+        let src = sh.create_dir("src")?;
+        sources
+            .iter()
+            .try_for_each(|file| sh.copy_file(file, &src))?;
         sh.write_file("Cargo.toml", format!("{manifest}{dependency}"))?;
         let wordfreq = cmd!(
             sh,

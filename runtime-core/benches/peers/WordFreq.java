@@ -109,7 +109,6 @@ public final class WordFreq {
         }
     }
 
-    /** One word at a time: the groups that help the Rust version slow HotSpot down. */
     Table count(char[] text, int end, Table batch) {
         for (int at = 0; at < end; at++) {
             int start = at;

@@ -1,7 +1,7 @@
 //! The wordfreq example on 100 MB of text.
 
 #[allow(dead_code, reason = "its `main`")]
-#[path = "../../examples/wordfreq.rs"]
+#[path = "../../examples/wordfreq/main.rs"]
 mod example;
 
 use crate::{HEAP_MIB, hotspots, runtime};
@@ -72,7 +72,8 @@ fn top_twenty(runtime: &Runtime, path: &Path) -> String {
         example::Options::parse(arguments).unwrap().unwrap(),
         Vec::new(),
     );
-    example::count_words(runtime, &options, &mut out).unwrap();
+    let input = example::Input::new(&options.files, io::empty());
+    example::count_words(runtime, &options, input, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
