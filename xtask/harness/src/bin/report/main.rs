@@ -5,7 +5,7 @@ mod chart;
 
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -72,7 +72,7 @@ fn main() -> Result<()> {
     print_summary(&floors, &outcomes);
     println!("\nwrote report.tsv and details.tsv in {dir}");
 
-    let dir = Path::new("docs/charts");
+    let dir = &chart_directory(Path::new(dir), scope);
     fs::create_dir_all(dir)?;
     chart::draw_all(dir, &charts, &records)?;
     // A partial run must not replace the whole chart.
@@ -80,6 +80,14 @@ fn main() -> Result<()> {
         chart::draw_ratios(&dir.join("ratios.svg"), &outcomes)?;
     }
     Ok(())
+}
+
+/// The manual's charts are tracked, so they change only when that was asked for.
+fn chart_directory(results: &Path, scope: &str) -> PathBuf {
+    match scope {
+        "charts" => PathBuf::from("docs/charts"),
+        _ => results.join("charts"),
+    }
 }
 
 /// Returns the text of report.tsv, and each row's primary interface against its fastest peer.
@@ -132,6 +140,13 @@ fn print_summary(floors: &[(&str, f64)], outcomes: &[Outcome<'_>]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tracked_charts_change_only_on_request() {
+        let results = Path::new("target/bench");
+        assert!(chart_directory(results, "floors").starts_with(results));
+        assert!(chart_directory(results, "charts").starts_with("docs"));
+    }
 
     #[test]
     fn the_first_interface_meets_each_peer_once() {
