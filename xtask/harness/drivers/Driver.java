@@ -4,9 +4,9 @@ import java.util.Arrays;
 
 /** Answers the harness's requests on behalf of a Java peer. */
 final class Driver {
-    /** Runs a workload, checks its result, and returns the nanoseconds that it took. */
+    /** Runs a workload, checks its result, and returns the answer: normally the nanoseconds that it took. */
     interface Workload {
-        long run(long iterations) throws Exception;
+        Object run(long iterations) throws Exception;
     }
 
     /** Sets up the workload of this name. Called again only when the request changes. */

@@ -27,6 +27,7 @@
 
 mod outside;
 mod placement;
+mod program;
 mod record;
 mod rounds;
 mod row;
@@ -37,6 +38,7 @@ use std::time::{Duration, Instant};
 
 pub use outside::{Jdk, Outside, Process, Source};
 pub use placement::{best_placed, skew};
+pub use program::{Entrant, Gaps, Pass, peak_resident_mib};
 pub use record::{Chart, Line, Record, Side, fastest_peer, table};
 pub use row::{Done, Row};
 pub use suite::Suite;

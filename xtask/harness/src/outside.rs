@@ -57,6 +57,8 @@ pub enum Jdk {
 enum Language {
     Java(Jdk),
     Boehm,
+    Go,
+    ThisBinary,
 }
 
 /// How to build and start an outside peer.
@@ -78,6 +80,16 @@ impl Outside {
         Self::new(Language::Boehm, source, args)
     }
 
+    /// A Go program in one file, run with these `NAME=VALUE` variables. `go` is found on the `PATH`.
+    pub fn go(source: Source, variables: &[&str]) -> Self {
+        Self::new(Language::Go, source, variables)
+    }
+
+    /// The running bench binary again, with these arguments.
+    pub fn this_binary(args: &[&str]) -> Self {
+        Self::new(Language::ThisBinary, Source { path: "", text: "" }, args)
+    }
+
     fn new(language: Language, source: Source, flags: &[&str]) -> Self {
         let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
         Self {
@@ -92,6 +104,12 @@ impl Outside {
         let command = match self.language {
             Language::Java(jdk) => self.java_command(jdk),
             Language::Boehm => self.boehm_command(),
+            Language::Go => self.go_command(),
+            Language::ThisBinary => {
+                let mut command = Command::new(bench_binary());
+                command.args(&self.flags);
+                Ok(command)
+            }
         };
         let mut command = command
             .inspect_err(|missing| eprintln!("skipping {missing}"))
@@ -111,11 +129,11 @@ impl Outside {
             .map(|home| Path::new(&home).join("bin"))
             .filter(|bin| bin.is_dir())
             .ok_or_else(|| format!("HotSpot {}: {variable} does not name a JDK", jdk as u8))?;
-        let dir = self.build(source!("../drivers/Driver.java"), |dir, driver, peer| {
+        let dir = self.build(Some(source!("../drivers/Driver.java")), |dir, peer| {
             let mut javac = Command::new(bin.join("javac"));
             javac
                 .args(["-encoding", "UTF-8", "-d"])
-                .args([dir, driver, peer]);
+                .args([dir, &dir.join("Driver.java"), peer]);
             javac
         });
         let class = Path::new(self.source.path)
@@ -133,7 +151,7 @@ impl Outside {
         if !probe.output().is_ok_and(|probe| probe.status.success()) {
             return Err("Boehm GC: cc cannot find gc.h (apt-get install libgc-dev)".to_owned());
         }
-        let dir = self.build(source!("../drivers/driver.h"), |dir, _, peer| {
+        let dir = self.build(Some(source!("../drivers/driver.h")), |dir, peer| {
             let mut cc = Command::new("cc");
             cc.args(["-O3", "-pthread", "-o"]).arg(dir.join("peer"));
             cc.arg(peer).arg("-lgc");
@@ -144,27 +162,46 @@ impl Outside {
         Ok(peer)
     }
 
+    fn go_command(&self) -> Result<Command, String> {
+        if Command::new("go").arg("version").output().is_err() {
+            return Err("Go: `go` is not on the PATH".to_owned());
+        }
+        let dir = self.build(None, |dir, peer| {
+            let mut go = Command::new("go");
+            go.args(["build", "-o"]).arg(dir.join("peer")).arg(peer);
+            go
+        });
+        let mut peer = Command::new(dir.join("peer"));
+        peer.envs(self.flags.iter().filter_map(|it| it.split_once('=')));
+        Ok(peer)
+    }
+
     /// Compiles into a directory beside the bench binary, once for each version of the sources.
     fn build(
         &self,
-        driver: Source,
-        compiler: impl FnOnce(&Path, &Path, &Path) -> Command,
+        driver: Option<Source>,
+        compiler: impl FnOnce(&Path, &Path) -> Command,
     ) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         (self.language, self.source, driver).hash(&mut hasher);
-        let bench = env::current_exe().expect("cannot find the bench binary");
-        let dir = bench.with_file_name(format!("peer-{:016x}", hasher.finish()));
+        let dir = bench_binary().with_file_name(format!("peer-{:016x}", hasher.finish()));
         let stamp = dir.join("built");
         if !stamp.exists() {
             fs::create_dir_all(&dir).expect("cannot create a peer's directory");
-            let status =
-                compiler(&dir, &driver.write_to(&dir), &self.source.write_to(&dir)).status();
+            if let Some(driver) = driver {
+                driver.write_to(&dir);
+            }
+            let status = compiler(&dir, &self.source.write_to(&dir)).status();
             let built = status.is_ok_and(|status| status.success());
             assert!(built, "cannot compile {}", self.source.path);
             fs::write(stamp, "").expect("cannot write to a peer's directory");
         }
         dir
     }
+}
+
+fn bench_binary() -> PathBuf {
+    env::current_exe().expect("cannot find the bench binary")
 }
 
 /// A running outside peer. Dropping it ends the process.
@@ -178,13 +215,19 @@ pub struct Process {
 impl Process {
     /// Runs a workload and returns the number that it answers.
     pub fn ask(&mut self, workload: &str, iterations: u64) -> u64 {
+        let answer = self.exchange(workload, iterations);
+        let number = answer.trim().parse().ok();
+        number.unwrap_or_else(|| panic!("the peer failed on `{workload}`: it answered {answer:?}"))
+    }
+
+    /// Runs a workload and returns the line that it answers, which is empty if the peer has ended.
+    pub(crate) fn exchange(&mut self, workload: &str, iterations: u64) -> String {
         let requests = self.child.stdin.as_mut().expect("piped");
         let mut answer = String::new();
         let exchange = requests
             .write_all(format!("{iterations} {workload}\n").as_bytes())
             .and_then(|()| self.answers.read_line(&mut answer));
-        let number = exchange.ok().and_then(|_| answer.trim().parse().ok());
-        number.unwrap_or_else(|| panic!("the peer failed on `{workload}`: it answered {answer:?}"))
+        exchange.map(|_| answer).unwrap_or_default()
     }
 
     /// The process id, for reading its memory use.

@@ -126,9 +126,13 @@ pub fn table(records: &[Record]) -> String {
         } in row
         {
             let spread = spread * 50.0;
+            let (shown, unit) = match unit.as_str() {
+                "ns" if row.iter().any(|it| it.value >= 1e6) => (value / 1e6, "ms"),
+                unit => (*value, unit),
+            };
             let _ = write!(
                 text,
-                "{label:32} {name:32} {value:13.2} {unit} ±{spread:2.0}%"
+                "{label:32} {name:32} {shown:13.2} {unit} ±{spread:2.0}%"
             );
             if let (Side::Ours, Some(peer)) = (side, fastest_peer(row)) {
                 let _ = write!(text, " {:7.2}x {}", peer.value / value, peer.name);

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use crate::outside::Processes;
-use crate::{Chart, Done, Line, Record, Row, Side};
+use crate::{Chart, Done, Entrant, Line, Record, Row, Side, program};
 
 const ROW_BUDGET: Duration = Duration::from_secs(1);
 const POINT_BUDGET: Duration = Duration::from_millis(100);
@@ -118,6 +118,18 @@ impl Suite {
                 spread: 0.0,
             };
             self.finish(measure().into_iter().map(record).collect());
+        }
+    }
+
+    /// A whole program, whose entrants each answer `STEPS WORKLOAD` with a [`Pass`](crate::Pass).
+    ///
+    /// It gives five rows. `ID` is the time, `ID_stall` the longest gap and `ID_p999` the 99.9th
+    /// percentile of the gaps, each the median of the passes. `ID_worst_stall` is the longest gap
+    /// of any pass, and `ID_memory` the peak of resident memory. Selecting one measures them all.
+    pub fn program(&mut self, id: &str, workload: &str, steps: u64, entrants: &[Entrant]) {
+        let selected = |ending| self.selects(&format!("{id}{ending}"));
+        if matches!(self.mode, Mode::Rounds) && program::FIGURES.iter().any(selected) {
+            self.finish(program::measure(id, workload, steps, entrants));
         }
     }
 
