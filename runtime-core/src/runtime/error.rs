@@ -1,8 +1,8 @@
 //! The one error type of the object model.
 
-use super::class_table::MAX_FIELDS;
-use super::header::{ClassWord, Sequence};
-use super::layout::Type;
+use crate::runtime::class::MAX_FIELDS;
+use crate::runtime::layout::Type;
+use crate::runtime::layout::{ClassWord, Sequence};
 use monitors::{NotOwner, TooManyOwners};
 use std::fmt;
 
@@ -111,6 +111,6 @@ impl From<NotOwner> for Error {
 /// The infallible, typed calls panic on mixed runtimes, as indexing does out of bounds.
 #[cold]
 #[track_caller]
-pub(super) fn wrong_runtime() -> ! {
+pub(crate) fn wrong_runtime() -> ! {
     panic!("{}", Error::WrongRuntime)
 }

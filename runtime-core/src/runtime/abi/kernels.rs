@@ -4,7 +4,7 @@ use super::fields::read;
 use super::status::non_null;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
-use crate::runtime::header::{ClassWord, Sequence, Shape};
+use crate::runtime::layout::{ClassWord, Sequence, Shape};
 use crate::{Mutator, Object, Ref, Str, Type, Value};
 use intrinsics::{Element, PaddedRacy, Racy, array, latin1};
 use std::ffi::c_void;

@@ -1,7 +1,7 @@
 //! Where the state of each fast path is.
 
 use super::Thread;
-use crate::runtime::header::{Header, Sequence};
+use crate::runtime::layout::{Header, Sequence};
 use crate::{Class, FieldId, Object, Type};
 use alloc_point::AllocationPoint;
 use barriers::sync::AtomicU64;

@@ -45,9 +45,9 @@ mod roots;
 mod status;
 mod thread;
 
+pub use super::roots::RawObject;
 pub use helpers::{HELPERS, Helpers};
 pub use layout::{ClassLayout, FieldLayout, LAYOUT, Layout};
-pub(super) use roots::Scanners;
-pub use roots::{Pin, RawObject, Scanner};
+pub use roots::{Pin, Scanner};
 pub use status::Status;
 pub use thread::Thread;

@@ -3,7 +3,7 @@
 use super::status::borrow;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
-use crate::runtime::header::{Header, Sequence, Shape};
+use crate::runtime::layout::{Header, Sequence, Shape};
 use crate::{Class, Mutator, Type};
 use intrinsics::Text;
 use monitors::{LockWord, NotOwner, Owner, Wake};
@@ -93,7 +93,10 @@ unsafe fn unrooted<R>(
 }
 
 /// Finds an object's bias state, which the fast paths never need.
-struct Bias<'a>(&'a alloc_point::Mutator<crate::runtime::Model>, &'a Header);
+struct Bias<'a>(
+    &'a alloc_point::Mutator<crate::runtime::state::Model>,
+    &'a Header,
+);
 
 impl<'a> Bias<'a> {
     #[inline(always)]

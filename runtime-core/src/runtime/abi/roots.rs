@@ -1,16 +1,11 @@
 //! Raw references, and the two ways to keep them good across a collection.
 
-use crate::runtime::model::Model;
+use super::RawObject;
+use crate::runtime::state::Model;
 use crate::{Managed, Mutator, Ref, Runtime};
-use alloc_point::{Pinned, Tracer};
-use barriers::sync::Mutex;
-use std::collections::BTreeMap;
+use alloc_point::Pinned;
 use std::fmt;
 use std::ptr::NonNull;
-
-/// What a raw reference points to. `Layout` says what is there.
-#[derive(Debug)]
-pub struct RawObject(());
 
 impl<'m> Ref<'m> {
     /// The object at `object`, or `None` for null.
@@ -46,23 +41,6 @@ pub struct Pin {
 impl fmt::Debug for Pin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pin").finish_non_exhaustive()
-    }
-}
-
-type Callback = Box<dyn FnMut(&mut dyn FnMut(*mut *mut RawObject)) + Send>;
-
-/// A runtime's scanners. No thread polls while it holds their lock.
-#[derive(Default)]
-pub(in crate::runtime) struct Scanners(Mutex<BTreeMap<u64, Callback>>);
-
-impl Scanners {
-    /// # Safety
-    /// The mutators are stopped.
-    pub(in crate::runtime) unsafe fn trace(&self, tracer: &mut impl Tracer) {
-        for scan in self.0.lock().values_mut() {
-            // SAFETY: promised to `add_scanner`.
-            scan(&mut |slot| unsafe { tracer.trace_slot(slot.cast()) });
-        }
     }
 }
 

@@ -1,13 +1,13 @@
 //! Handles on classes, and classes that are declared in Rust.
 
-use super::Runtime;
-use super::class_table::ClassData;
-use super::error::{Error, wrong_runtime};
-use super::field_id::FieldId;
-use super::header::{ClassWord, Header, RawHeader, Shape};
-use super::layout::Packer;
-use super::reference::Ref;
-use super::value::{self, Assign, Form, Managed, Object, Primitive, Value};
+use crate::runtime::class::ClassData;
+use crate::runtime::error::{Error, wrong_runtime};
+use crate::runtime::layout::Packer;
+use crate::runtime::layout::{ClassWord, Header, RawHeader, Shape};
+use crate::runtime::object::FieldId;
+use crate::runtime::object::Ref;
+use crate::runtime::object::value::{self, Assign, Form, Managed, Object, Primitive, Value};
+use crate::runtime::state::Runtime;
 use barriers::Volatile;
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,18 +16,18 @@ use std::marker::PhantomData;
 ///
 /// Get one from [`Runtime::class`] or [`Runtime::define`], once, and allocate with it.
 pub struct Class<T = Object> {
-    pub(super) runtime: Runtime,
-    pub(super) word: ClassWord,
-    pub(super) header: RawHeader,
+    pub(crate) runtime: Runtime,
+    pub(crate) word: ClassWord,
+    pub(crate) header: RawHeader,
     /// Zero for arrays and strings, which sends `new_object` to its slow path.
-    pub(super) instance_size: usize,
+    pub(crate) instance_size: usize,
     kind: PhantomData<fn(T) -> T>,
 }
 
 impl<T> Class<T> {
     /// # Safety
     /// `word` is a class of `runtime`, and its objects are `T`s.
-    pub(super) unsafe fn new(runtime: Runtime, word: ClassWord) -> Self {
+    pub(crate) unsafe fn new(runtime: Runtime, word: ClassWord) -> Self {
         // SAFETY: the caller's promise.
         let instance_size = match unsafe { runtime.model().classes.get(word) }.shape {
             Shape::Instance { size, .. } => size,
@@ -43,7 +43,7 @@ impl<T> Class<T> {
     }
 
     #[inline]
-    pub(super) fn data(&self) -> &ClassData {
+    pub(crate) fn data(&self) -> &ClassData {
         // SAFETY: promised to `new`.
         unsafe { self.runtime.model().classes.get(self.word) }
     }

@@ -1,10 +1,10 @@
-//! The slots behind [`Root`](super::Root).
+//! The slots behind [`Root`](crate::Root).
 //!
 //! Slots come in chunks. A mutator leases one chunk and is the only thread to fill its
 //! slots, going round it like a clock hand. Any thread empties a slot, at any time, with one store.
 //! So making and dropping a root takes no lock and no locked instruction.
 
-use super::header::Header;
+use crate::runtime::layout::Header;
 use barriers::sync::{AtomicBool, AtomicPtr, AtomicU64, Mutex, Ordering};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
@@ -103,7 +103,7 @@ static ORPHANS: Mutex<Vec<OwnedChunk>> = Mutex::new(Vec::new());
 
 /// All the roots of one runtime. It must not move once it has given a lease.
 #[derive(Default)]
-pub(super) struct RootTable {
+pub(crate) struct RootTable {
     id: TableId,
     chunks: Mutex<Chunks>,
 }
@@ -137,7 +137,7 @@ impl RootTable {
     }
 
     /// Replaces each root by `trace` of it, and frees empty chunks. No mutator may be running.
-    pub(super) fn trace(&self, mut trace: impl FnMut(NonNull<Header>) -> NonNull<Header>) {
+    pub(crate) fn trace(&self, mut trace: impl FnMut(NonNull<Header>) -> NonNull<Header>) {
         let mut chunks = self.chunks.lock();
         chunks.all.retain(|chunk| !chunk.get().is_garbage());
         for (slot, old) in chunks.all.iter().flat_map(|chunk| chunk.get().filled()) {
@@ -160,7 +160,7 @@ impl Drop for RootTable {
 }
 
 /// One mutator's right to fill the slots of one chunk, which is not freed meanwhile.
-pub(super) struct Lease {
+pub(crate) struct Lease {
     next: Cell<NonNull<Slot>>,
     chunk: Cell<NonNull<Chunk>>,
     /// Filled slots met on this round of the chunk.
@@ -176,7 +176,7 @@ unsafe impl Send for Lease {}
 impl Lease {
     /// # Safety
     /// `table` stays in place for as long as the lease lives.
-    pub(super) unsafe fn new(table: &RootTable) -> Self {
+    pub(crate) unsafe fn new(table: &RootTable) -> Self {
         let chunk = table.lease();
         Self {
             next: Cell::new(chunk.cast()),
@@ -189,7 +189,7 @@ impl Lease {
 
     /// Roots `object`. No collection may be running.
     #[inline(always)]
-    pub(super) fn fill(&self, object: NonNull<Header>) -> RootSlot {
+    pub(crate) fn fill(&self, object: NonNull<Header>) -> RootSlot {
         let slot = self.next.get();
         // SAFETY: `next` points into the leased chunk.
         unsafe {
@@ -254,7 +254,7 @@ impl Drop for Lease {
 }
 
 /// A filled slot, which it empties when dropped.
-pub(super) struct RootSlot(NonNull<Slot>);
+pub(crate) struct RootSlot(NonNull<Slot>);
 
 // SAFETY: the slot is atomic, and its chunk lives while it is filled.
 unsafe impl Send for RootSlot {}
@@ -263,7 +263,7 @@ unsafe impl Sync for RootSlot {}
 
 impl RootSlot {
     #[inline(always)]
-    pub(super) fn borrow(&self) -> FilledSlot<'_> {
+    pub(crate) fn borrow(&self) -> FilledSlot<'_> {
         // SAFETY: a chunk lives while one of its slots is filled.
         let Slot { object, table } = unsafe { self.0.as_ref() };
         FilledSlot {
@@ -275,7 +275,7 @@ impl RootSlot {
 
 /// A borrowed [`RootSlot`] that fits in registers.
 #[derive(Clone, Copy)]
-pub(super) struct FilledSlot<'a> {
+pub(crate) struct FilledSlot<'a> {
     object: &'a AtomicPtr<Header>,
     table: TableId,
 }
@@ -286,7 +286,7 @@ impl FilledSlot<'_> {
     /// # Safety
     /// The lease's mutator is running.
     #[inline(always)]
-    pub(super) unsafe fn get(self, lease: &Lease) -> Option<NonNull<Header>> {
+    pub(crate) unsafe fn get(self, lease: &Lease) -> Option<NonNull<Header>> {
         // SAFETY: a filled slot is not null. Only its root's drop and a collection of its runtime
         // write it, and neither can run now. So the read is plain, and the compiler may merge two.
         (self.table == lease.id)

@@ -1,12 +1,12 @@
 //! Arrays.
 
-use super::class::Class;
-use super::error::Error;
-use super::header::{Header, Sequence};
-use super::layout::Type;
-use super::mutator::Mutator;
-use super::reference::Ref;
-use super::value::{Array, Assign, Primitive, Value};
+use crate::runtime::error::Error;
+use crate::runtime::layout::Type;
+use crate::runtime::layout::{Header, Sequence};
+use crate::runtime::object::Class;
+use crate::runtime::object::Ref;
+use crate::runtime::object::{Array, Assign, Primitive, Value};
+use crate::runtime::state::Mutator;
 use intrinsics::PaddedRacy;
 use std::ptr::NonNull;
 
@@ -44,7 +44,7 @@ impl Mutator {
     /// # Safety
     /// `class` is of arrays of `element`.
     #[inline(always)]
-    pub(super) unsafe fn allocate_array<T>(
+    pub(crate) unsafe fn allocate_array<T>(
         &mut self,
         class: &Class<T>,
         element: Type,

@@ -1,6 +1,6 @@
 //! Field declarations, and where the fields go.
 
-use super::value::{Object, Value};
+use crate::runtime::object::{Object, Value};
 use std::any::TypeId;
 use std::fmt;
 
@@ -57,15 +57,15 @@ impl fmt::Display for Type {
     }
 }
 
-/// A field's declaration, for [`Runtime::define`](super::Runtime::define).
+/// A field's declaration, for [`Runtime::define`](crate::Runtime::define).
 #[derive(Clone, Copy, Debug)]
 pub struct FieldSpec<'a> {
-    pub(super) name: &'a str,
-    pub(super) ty: Type,
-    pub(super) is_volatile: bool,
-    pub(super) is_static: bool,
+    pub(crate) name: &'a str,
+    pub(crate) ty: Type,
+    pub(crate) is_volatile: bool,
+    pub(crate) is_static: bool,
     /// The Rust type that a reference field is restricted to.
-    pub(super) target: TypeId,
+    pub(crate) target: TypeId,
 }
 
 impl<'a> FieldSpec<'a> {
@@ -103,16 +103,16 @@ impl<'a> FieldSpec<'a> {
 
 /// Places either the instance fields or the static fields of a class, with no gaps but one.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Packer {
+pub(crate) struct Packer {
     /// The next free offset in each group.
     next: [usize; GROUPS],
-    pub(super) references: usize,
+    pub(crate) references: usize,
     /// The bytes that the fields take, a multiple of 8.
-    pub(super) size: usize,
+    pub(crate) size: usize,
 }
 
 impl Packer {
-    pub(super) const fn new(fields: &[FieldSpec<'_>], statics: bool) -> Self {
+    pub(crate) const fn new(fields: &[FieldSpec<'_>], statics: bool) -> Self {
         let mut bytes = [0; GROUPS];
         let mut index = 0;
         while index < fields.len() {
@@ -135,7 +135,7 @@ impl Packer {
     }
 
     /// The offset from the first field of the next field, in order of declaration.
-    pub(super) const fn place(&mut self, ty: Type) -> usize {
+    pub(crate) const fn place(&mut self, ty: Type) -> usize {
         let offset = self.next[ty.group()];
         self.next[ty.group()] += ty.size();
         offset

@@ -1,13 +1,13 @@
 //! Fields that are found at run time, as JNI and interpreters find them.
 
-use super::Runtime;
-use super::class::Class;
-use super::class_table::FieldData;
-use super::error::Error;
-use super::layout::Type;
-use super::mutator::Mutator;
-use super::reference::Ref;
-use super::value::{Assign, Managed, Value};
+use crate::runtime::class::FieldData;
+use crate::runtime::error::Error;
+use crate::runtime::layout::Type;
+use crate::runtime::object::Class;
+use crate::runtime::object::Ref;
+use crate::runtime::object::{Assign, Managed, Value};
+use crate::runtime::state::Mutator;
+use crate::runtime::state::Runtime;
 use std::any::TypeId;
 use std::sync::OnceLock;
 
@@ -32,8 +32,8 @@ use std::sync::OnceLock;
 /// ```
 #[derive(Clone, Debug)]
 pub struct FieldId {
-    pub(super) class: Class,
-    pub(super) data: FieldData,
+    pub(crate) class: Class,
+    pub(crate) data: FieldData,
 }
 
 impl FieldId {
@@ -57,7 +57,7 @@ impl FieldId {
         self.data.is_static
     }
 
-    /// Reads the field of `object`. Read a reference as [`Object`](super::Object), or as a
+    /// Reads the field of `object`. Read a reference as [`Object`](crate::Object), or as a
     /// narrower type to check it.
     ///
     /// # Errors

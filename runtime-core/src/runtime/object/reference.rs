@@ -1,12 +1,12 @@
 //! The two ways to hold an object.
 
-use super::class::Class;
-use super::class_table::ClassData;
-use super::error::{Error, wrong_runtime};
-use super::header::{ClassWord, Header};
-use super::mutator::Mutator;
-use super::root_table::RootSlot;
-use super::value::{Managed, Object};
+use crate::runtime::class::ClassData;
+use crate::runtime::error::{Error, wrong_runtime};
+use crate::runtime::layout::{ClassWord, Header};
+use crate::runtime::object::Class;
+use crate::runtime::object::{Managed, Object};
+use crate::runtime::roots::RootSlot;
+use crate::runtime::state::Mutator;
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
@@ -67,8 +67,8 @@ use std::ptr::NonNull;
 /// # }
 /// ```
 pub struct Ref<'m, T = Object> {
-    pub(super) object: NonNull<Header>,
-    pub(super) mutator: &'m Mutator,
+    pub(crate) object: NonNull<Header>,
+    pub(crate) mutator: &'m Mutator,
     /// Invariant, since subtypes such as `fn` pointers have different `TypeId`s.
     kind: PhantomData<fn(T) -> T>,
 }
@@ -77,7 +77,7 @@ impl<'m, T: Managed> Ref<'m, T> {
     /// # Safety
     /// `object` is the present address of a `T` in `mutator`'s runtime.
     #[inline(always)]
-    pub(super) unsafe fn new(object: NonNull<Header>, mutator: &'m Mutator) -> Self {
+    pub(crate) unsafe fn new(object: NonNull<Header>, mutator: &'m Mutator) -> Self {
         Self {
             object,
             mutator,
@@ -131,24 +131,24 @@ impl<'m, T: Managed> Ref<'m, T> {
     }
 
     #[inline(always)]
-    pub(super) fn header(self) -> &'m Header {
+    pub(crate) fn header(self) -> &'m Header {
         // SAFETY: the object stays in place for `'m`, and only its atomic lock word changes.
         unsafe { self.object.as_ref() }
     }
 
     #[inline(always)]
-    pub(super) fn class_word(self) -> ClassWord {
+    pub(crate) fn class_word(self) -> ClassWord {
         self.header().class
     }
 
     #[inline]
-    pub(super) fn class_data(self) -> &'m ClassData {
+    pub(crate) fn class_data(self) -> &'m ClassData {
         // SAFETY: the object is from this runtime.
         unsafe { self.mutator.model().classes.get(self.class_word()) }
     }
 
     #[inline]
-    pub(super) fn check(self, target: TypeId) -> Result<(), Error> {
+    pub(crate) fn check(self, target: TypeId) -> Result<(), Error> {
         if target == TypeId::of::<Object>() || self.class_data().rust_type == target {
             Ok(())
         } else {
@@ -157,14 +157,14 @@ impl<'m, T: Managed> Ref<'m, T> {
     }
 
     #[cold]
-    pub(super) fn wrong_class(self) -> Error {
+    pub(crate) fn wrong_class(self) -> Error {
         Error::WrongClass(self.class_data().name.clone())
     }
 
     /// # Safety
     /// The offset lies within the object.
     #[inline(always)]
-    pub(super) unsafe fn slot(self, offset: usize) -> *mut u8 {
+    pub(crate) unsafe fn slot(self, offset: usize) -> *mut u8 {
         // SAFETY: the caller's promise.
         unsafe { self.object.cast::<u8>().add(offset).as_ptr() }
     }
@@ -190,7 +190,7 @@ impl<T: Managed> fmt::Debug for Ref<'_, T> {
 /// It is one word, costs a few plain instructions to make and drop, and can be shared with, sent to
 /// and dropped on any thread. [`Ref`] has an example.
 pub struct Root<T = Object> {
-    pub(super) slot: RootSlot,
+    pub(crate) slot: RootSlot,
     kind: PhantomData<fn(T) -> T>,
 }
 

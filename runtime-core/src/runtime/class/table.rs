@@ -1,9 +1,9 @@
 //! A runtime's classes. They are never unloaded.
 
-use super::error::Error;
-use super::header::{ClassWord, Header, Shape};
-use super::layout::{FieldSpec, Packer, Type};
-use super::value::{Form, Managed, Object, Str};
+use crate::runtime::error::Error;
+use crate::runtime::layout::{ClassWord, Header, Shape};
+use crate::runtime::layout::{FieldSpec, Packer, Type};
+use crate::runtime::object::{Form, Managed, Object, Str};
 use barriers::Volatile;
 use barriers::sync::{AtomicPtr, Mutex, Ordering};
 use monitors::Policy;
@@ -11,15 +11,15 @@ use std::any::{TypeId, type_name};
 use std::collections::HashMap;
 
 /// The most fields that one class can have, as in Java.
-pub(super) const MAX_FIELDS: usize = u16::MAX as usize;
+pub(crate) const MAX_FIELDS: usize = u16::MAX as usize;
 
-pub(super) struct ClassData {
-    pub(super) name: Box<str>,
-    pub(super) shape: Shape,
+pub(crate) struct ClassData {
+    pub(crate) name: Box<str>,
+    pub(crate) shape: Shape,
     /// The Rust type that stands for it: [`Object`] if it was defined at run time.
-    pub(super) rust_type: TypeId,
-    pub(super) fields: HashMap<Box<str>, FieldData>,
-    pub(super) bias: monitors::Class,
+    pub(crate) rust_type: TypeId,
+    pub(crate) fields: HashMap<Box<str>, FieldData>,
+    pub(crate) bias: monitors::Class,
     /// Outside the heap, so that generated code can use their addresses.
     statics: Box<[Volatile<u64>]>,
     static_references: usize,
@@ -27,22 +27,22 @@ pub(super) struct ClassData {
 
 impl ClassData {
     #[inline]
-    pub(super) fn statics(&self) -> *mut u8 {
+    pub(crate) fn statics(&self) -> *mut u8 {
         self.statics.as_ptr().cast_mut().cast()
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct FieldData {
+pub(crate) struct FieldData {
     /// From the object's start, or from the class's first static field.
-    pub(super) offset: usize,
-    pub(super) ty: Type,
-    pub(super) target: TypeId,
-    pub(super) is_volatile: bool,
-    pub(super) is_static: bool,
+    pub(crate) offset: usize,
+    pub(crate) ty: Type,
+    pub(crate) target: TypeId,
+    pub(crate) is_volatile: bool,
+    pub(crate) is_static: bool,
 }
 
-pub(super) struct ClassTable {
+pub(crate) struct ClassTable {
     /// Owns each class. It has room for them all, in pages that are untouched until needed, so
     /// that readers take no lock.
     by_index: Box<[AtomicPtr<ClassData>]>,
@@ -59,7 +59,7 @@ struct Directory {
 }
 
 impl ClassTable {
-    pub(super) fn new(policy: Policy) -> Self {
+    pub(crate) fn new(policy: Policy) -> Self {
         // SAFETY: zero is a null pointer.
         let by_index = unsafe { Box::new_zeroed_slice(ClassWord::INDEXES).assume_init() };
         let table = Self {
@@ -74,7 +74,7 @@ impl ClassTable {
     /// # Safety
     /// The word came from this table.
     #[inline]
-    pub(super) unsafe fn get(&self, word: ClassWord) -> &ClassData {
+    pub(crate) unsafe fn get(&self, word: ClassWord) -> &ClassData {
         // SAFETY: the table made the word, so the entry is filled until the table is dropped.
         // ORDERING: Relaxed has no partner; whatever passed the word on published the entry.
         unsafe {
@@ -85,19 +85,19 @@ impl ClassTable {
         }
     }
 
-    pub(super) fn find(&self, name: &str) -> Result<ClassWord, Error> {
+    pub(crate) fn find(&self, name: &str) -> Result<ClassWord, Error> {
         let found = self.directory.lock().by_name.get(name).copied();
         found.ok_or_else(|| Error::UnknownClass(name.into()))
     }
 
     /// The class of a Rust type, if it has been used.
     #[cfg(feature = "abi")]
-    pub(super) fn find_type(&self, rust_type: TypeId) -> Option<ClassWord> {
+    pub(crate) fn find_type(&self, rust_type: TypeId) -> Option<ClassWord> {
         self.directory.lock().by_type.get(&rust_type).copied()
     }
 
     /// The class of a Rust type, which is defined at its first use.
-    pub(super) fn of<T: Managed>(&self) -> Result<ClassWord, Error> {
+    pub(crate) fn of<T: Managed>(&self) -> Result<ClassWord, Error> {
         let (mut directory, rust_type) = (self.directory.lock(), TypeId::of::<T>());
         if let Some(&word) = directory.by_type.get(&rust_type) {
             return Ok(word);
@@ -113,7 +113,7 @@ impl ClassTable {
         Ok(word)
     }
 
-    pub(super) fn define(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<ClassWord, Error> {
+    pub(crate) fn define(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<ClassWord, Error> {
         let mut directory = self.directory.lock();
         if directory.by_name.contains_key(name) {
             return Err(Error::DuplicateClass(name.into()));
@@ -187,7 +187,7 @@ impl ClassTable {
     }
 
     /// Passes `visit` the address and length of each run of static reference fields.
-    pub(super) fn static_references(&self, mut visit: impl FnMut(*mut u8, usize)) {
+    pub(crate) fn static_references(&self, mut visit: impl FnMut(*mut u8, usize)) {
         for &word in &self.directory.lock().with_static_references {
             // SAFETY: `add` listed the word.
             let class = unsafe { self.get(word) };

@@ -1,14 +1,14 @@
 //! An attached thread: safepoints and allocation.
 
-use super::Runtime;
-use super::class::Class;
-use super::error::Error;
-use super::header::{ClassWord, Header, RawHeader, Sequence};
-use super::layout::{Packer, Type};
-use super::model::Model;
-use super::reference::Ref;
-use super::root_table::Lease;
-use super::value::{Form, Managed};
+use crate::runtime::error::Error;
+use crate::runtime::layout::{ClassWord, Header, RawHeader, Sequence};
+use crate::runtime::layout::{Packer, Type};
+use crate::runtime::object::Class;
+use crate::runtime::object::Ref;
+use crate::runtime::object::{Form, Managed};
+use crate::runtime::roots::Lease;
+use crate::runtime::state::Model;
+use crate::runtime::state::Runtime;
 use alloc_point::Pool;
 use monitors::Owner;
 use std::fmt;
@@ -24,14 +24,14 @@ use std::ptr::NonNull;
 ///
 /// It is `Send`, so a green thread can carry it between system threads.
 pub struct Mutator {
-    pub(super) lease: Lease,
-    pub(super) owner: Owner,
-    pub(super) heap: alloc_point::Mutator<Model>,
-    pub(super) runtime: Runtime,
+    pub(crate) lease: Lease,
+    pub(crate) owner: Owner,
+    pub(crate) heap: alloc_point::Mutator<Model>,
+    pub(crate) runtime: Runtime,
 }
 
 impl Mutator {
-    pub(super) fn attach(runtime: &Runtime, name: &str) -> Result<Self, Error> {
+    pub(crate) fn attach(runtime: &Runtime, name: &str) -> Result<Self, Error> {
         let (heap, model) = (runtime.heap.attach(name), runtime.model());
         let owner = model
             .monitors
@@ -53,7 +53,7 @@ impl Mutator {
     }
 
     #[inline(always)]
-    pub(super) fn model(&self) -> &Model {
+    pub(crate) fn model(&self) -> &Model {
         self.runtime.model()
     }
 
@@ -156,7 +156,7 @@ impl Mutator {
     /// That field and `class` describe `length` elements, which the caller initialises before any
     /// poll.
     #[inline(always)]
-    pub(super) unsafe fn allocate_sequence(
+    pub(crate) unsafe fn allocate_sequence(
         &mut self,
         class: ClassWord,
         length: usize,

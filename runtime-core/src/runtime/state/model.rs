@@ -1,21 +1,21 @@
 //! The runtime as its collector sees it.
 
-use super::class_table::ClassTable;
-use super::header::{ALIGN, ClassWord, Extent, Header, RawHeader, Sequence, Shape};
-use super::layout::Type;
-use super::root_table::RootTable;
+use crate::runtime::class::ClassTable;
+use crate::runtime::layout::Type;
+use crate::runtime::layout::{ALIGN, ClassWord, Extent, Header, RawHeader, Sequence, Shape};
+use crate::runtime::roots::RootTable;
 use alloc_point::{Format, Host, Survivors, Tracer};
 use monitors::Monitors;
 use std::mem::offset_of;
 use std::ptr::NonNull;
 
 /// Everything that a runtime's threads share, apart from the heap.
-pub(super) struct Model {
-    pub(super) roots: RootTable,
-    pub(super) classes: ClassTable,
-    pub(super) monitors: Monitors,
+pub(crate) struct Model {
+    pub(crate) roots: RootTable,
+    pub(crate) classes: ClassTable,
+    pub(crate) monitors: Monitors,
     #[cfg(feature = "abi")]
-    pub(super) scanners: super::abi::Scanners,
+    pub(crate) scanners: crate::runtime::roots::Scanners,
 }
 
 /// An object's size, and the one run of references in it.

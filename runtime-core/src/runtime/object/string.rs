@@ -1,11 +1,11 @@
 //! Compact strings.
 
-use super::error::Error;
-use super::header::{ClassWord, Extent, Sequence};
-use super::layout::Type;
-use super::mutator::Mutator;
-use super::reference::Ref;
-use super::value::{self, Str};
+use crate::runtime::error::Error;
+use crate::runtime::layout::Type;
+use crate::runtime::layout::{ClassWord, Extent, Sequence};
+use crate::runtime::object::Ref;
+use crate::runtime::object::value::{self, Str};
+use crate::runtime::state::Mutator;
 use intrinsics::{Element, Padded, PaddedStr, Racy, Text, array, latin1};
 use std::cmp::Ordering;
 use std::fmt;

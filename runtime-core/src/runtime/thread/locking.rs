@@ -1,13 +1,13 @@
 //! Every object's monitor.
 
-use super::Runtime;
-use super::error::{Error, wrong_runtime};
-use super::header::Header;
-use super::model::Model;
-use super::mutator::Mutator;
-use super::reference::Root;
-use super::root_table::{FilledSlot, Lease};
-use super::value::Managed;
+use crate::runtime::error::{Error, wrong_runtime};
+use crate::runtime::layout::Header;
+use crate::runtime::object::Managed;
+use crate::runtime::object::Root;
+use crate::runtime::roots::{FilledSlot, Lease};
+use crate::runtime::state::Model;
+use crate::runtime::state::Mutator;
+use crate::runtime::state::Runtime;
 use monitors::{Handle, Host, LockWord, Owner, Snapshot, Wake};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};

@@ -9,40 +9,40 @@
 //! forwarded  | low half+1 | high half |   (of the copy's address)
 //! ```
 
-use super::layout::Type;
+use crate::runtime::layout::Type;
 use monitors::LockWord;
 use std::ptr::NonNull;
 
 /// What divides every object's address and size.
-pub(super) const ALIGN: usize = 8;
+pub(crate) const ALIGN: usize = 8;
 
 /// The bit of a class word that marks a forwarding address.
 const FORWARDED: u64 = 1;
 
 /// The start of every object.
 #[repr(C, align(8))]
-pub(super) struct Header {
-    pub(super) class: ClassWord,
-    pub(super) lock: LockWord,
+pub(crate) struct Header {
+    pub(crate) class: ClassWord,
+    pub(crate) lock: LockWord,
 }
 
 /// The start of an array or string.
 #[repr(C)]
-pub(super) struct Sequence {
-    pub(super) header: Header,
+pub(crate) struct Sequence {
+    pub(crate) header: Header,
     /// An array's length, or a string's [`Extent`].
-    pub(super) length: u32,
+    pub(crate) length: u32,
     /// A string's hash, or zero until it is needed.
-    pub(super) hash: u32,
+    pub(crate) hash: u32,
 }
 
 impl Sequence {
     /// The most elements or units, as in Java.
-    pub(super) const MAX_LENGTH: usize = i32::MAX as usize;
+    pub(crate) const MAX_LENGTH: usize = i32::MAX as usize;
 
     /// The size of the whole object, saturated.
     #[inline(always)]
-    pub(super) fn size(length: usize, element: Type) -> usize {
+    pub(crate) fn size(length: usize, element: Type) -> usize {
         let bytes = length.saturating_mul(element.size());
         bytes.saturating_add(size_of::<Self>() + ALIGN - 1) & !(ALIGN - 1)
     }
@@ -50,7 +50,7 @@ impl Sequence {
     /// # Safety
     /// `object` is an array or string.
     #[inline(always)]
-    pub(super) unsafe fn length(object: NonNull<Header>) -> u32 {
+    pub(crate) unsafe fn length(object: NonNull<Header>) -> u32 {
         // SAFETY: the caller's promise; the field never changes.
         unsafe { (*object.cast::<Self>().as_ptr()).length }
     }
@@ -58,7 +58,7 @@ impl Sequence {
     /// # Safety
     /// As for [`length`](Self::length).
     #[inline(always)]
-    pub(super) unsafe fn elements<T>(object: NonNull<Header>) -> *mut T {
+    pub(crate) unsafe fn elements<T>(object: NonNull<Header>) -> *mut T {
         // SAFETY: the elements follow, or the object ends there.
         unsafe { object.cast::<Self>().add(1).cast().as_ptr() }
     }
@@ -66,22 +66,22 @@ impl Sequence {
 
 /// A string's length, with its encoding in the low bit.
 #[derive(Clone, Copy)]
-pub(super) struct Extent(pub(super) u32);
+pub(crate) struct Extent(pub(crate) u32);
 
 impl Extent {
     #[inline(always)]
-    pub(super) fn new(units: usize, unit: Type) -> Self {
+    pub(crate) fn new(units: usize, unit: Type) -> Self {
         Self((units as u32) << 1 | u32::from(unit == Type::Char))
     }
 
     #[inline(always)]
-    pub(super) fn units(self) -> usize {
+    pub(crate) fn units(self) -> usize {
         (self.0 >> 1) as usize
     }
 
     /// `Byte` for Latin-1 and `Char` for UTF-16.
     #[inline(always)]
-    pub(super) fn unit(self) -> Type {
+    pub(crate) fn unit(self) -> Type {
         if self.0 & 1 == 0 {
             Type::Byte
         } else {
@@ -92,7 +92,7 @@ impl Extent {
 
 /// What the collector must know of a class.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Instance { size: usize, references: usize },
     Array(Type),
     Str,
@@ -107,7 +107,7 @@ pub(super) enum Shape {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub(super) struct ClassWord(pub(super) u32);
+pub(crate) struct ClassWord(pub(crate) u32);
 
 impl ClassWord {
     const WORDS_SHIFT: u32 = 1;
@@ -117,11 +117,11 @@ impl ClassWord {
     const REFERENCES: u32 = (1 << (Self::INDEX_SHIFT - Self::REFERENCES_SHIFT)) - 1;
 
     /// How many indexes there are. Padding has the first.
-    pub(super) const INDEXES: usize = 1 << (u32::BITS - Self::INDEX_SHIFT);
-    pub(super) const PADDING: Self = Self(0);
-    pub(super) const STR: Self = Self::new(1, Shape::Str);
+    pub(crate) const INDEXES: usize = 1 << (u32::BITS - Self::INDEX_SHIFT);
+    pub(crate) const PADDING: Self = Self(0);
+    pub(crate) const STR: Self = Self::new(1, Shape::Str);
 
-    pub(super) const fn new(index: usize, shape: Shape) -> Self {
+    pub(crate) const fn new(index: usize, shape: Shape) -> Self {
         let small = match shape {
             Shape::Instance { size, references }
                 if size / ALIGN <= Self::WORDS as usize
@@ -135,13 +135,13 @@ impl ClassWord {
     }
 
     #[inline(always)]
-    pub(super) fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         (self.0 >> Self::INDEX_SHIFT) as usize
     }
 
     /// The size and the number of references, if the word holds them.
     #[inline(always)]
-    pub(super) fn small(self) -> Option<(usize, usize)> {
+    pub(crate) fn small(self) -> Option<(usize, usize)> {
         let words = self.0 >> Self::WORDS_SHIFT & Self::WORDS;
         let references = self.0 >> Self::REFERENCES_SHIFT & Self::REFERENCES;
         (words != 0).then_some((words as usize * ALIGN, references as usize))
@@ -151,7 +151,7 @@ impl ClassWord {
 /// Both words of a header, for one load or store while no thread uses the lock word.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct RawHeader(u64);
+pub(crate) struct RawHeader(u64);
 
 impl RawHeader {
     /// Turns a value with the class word in its low half into memory order, and back.
@@ -161,29 +161,29 @@ impl RawHeader {
     }
 
     #[inline(always)]
-    pub(super) fn fresh(class: ClassWord) -> Self {
+    pub(crate) fn fresh(class: ClassWord) -> Self {
         Self(Self::ordered(class.0.into()))
     }
 
     #[inline(always)]
-    pub(super) fn padding(size: usize) -> Self {
+    pub(crate) fn padding(size: usize) -> Self {
         Self(Self::ordered((size as u64) << 32))
     }
 
     #[inline(always)]
-    pub(super) fn padding_size(self) -> usize {
+    pub(crate) fn padding_size(self) -> usize {
         (Self::ordered(self.0) >> 32) as usize
     }
 
     #[inline(always)]
-    pub(super) fn forwarding(copy: NonNull<u8>) -> Self {
+    pub(crate) fn forwarding(copy: NonNull<u8>) -> Self {
         Self(Self::ordered(
             copy.expose_provenance().get() as u64 | FORWARDED,
         ))
     }
 
     #[inline(always)]
-    pub(super) fn forwarded(self) -> Option<NonNull<u8>> {
+    pub(crate) fn forwarded(self) -> Option<NonNull<u8>> {
         let bits = Self::ordered(self.0);
         let copy = std::ptr::with_exposed_provenance_mut((bits ^ FORWARDED) as usize);
         NonNull::new(copy).filter(|_| bits & FORWARDED != 0)

@@ -1,10 +1,10 @@
 //! The Rust types that stand for managed types, and how their values are loaded and stored.
 
-use super::error::Error;
-use super::header::Header;
-use super::layout::{FieldSpec, Type};
-use super::mutator::Mutator;
-use super::reference::{Ref, Root};
+use crate::runtime::error::Error;
+use crate::runtime::layout::Header;
+use crate::runtime::layout::{FieldSpec, Type};
+use crate::runtime::object::{Ref, Root};
+use crate::runtime::state::Mutator;
 use barriers::sync::{AtomicPtr, Ordering};
 use barriers::{Scalar, Volatile};
 use std::any::TypeId;
@@ -94,7 +94,7 @@ pub trait Assign<T: Value>: sealed::Assign<T> {}
 
 impl<T: Value, V: sealed::Assign<T>> Assign<T> for V {}
 
-pub(super) mod sealed {
+pub(crate) mod sealed {
     use super::{Mutator, Value};
 
     pub trait Sealed {}
@@ -108,7 +108,7 @@ pub(super) mod sealed {
 /// # Safety
 /// `slot` is a field of type `T` that stays in place for `'a`.
 #[inline(always)]
-pub(super) unsafe fn cell<'a, T: Scalar>(slot: *mut u8) -> &'a Volatile<T> {
+pub(crate) unsafe fn cell<'a, T: Scalar>(slot: *mut u8) -> &'a Volatile<T> {
     // SAFETY: fields are aligned to their size, and every access to one is atomic.
     unsafe { Volatile::from_ptr(slot.cast()).unwrap_unchecked() }
 }

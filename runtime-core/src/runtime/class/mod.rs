@@ -1,0 +1,5 @@
+//! What a runtime knows of its classes.
+
+mod table;
+
+pub(crate) use table::*;

@@ -1,0 +1,3 @@
+//! Locks, and the other ways in which threads wait.
+
+mod locking;
