@@ -9,7 +9,8 @@ use barriers::fence::{self, Mode};
 use crate::inflated::Inflated;
 use crate::ration::Ration;
 use crate::record::Record;
-use crate::slab::Slab;
+use crate::slab::{Roster, Slab};
+use crate::stack::Address;
 use crate::stats::{Counters, Event};
 use crate::word::{MonitorId, OwnerId};
 use crate::{LockWord, Owner, Snapshot, Stats};
@@ -93,32 +94,97 @@ impl Monitors {
     /// the same, or `None` if the object is dead. It may get one address more than once, and must
     /// not use this instance. No word is read or written, so both copies may be in any state.
     ///
+    /// The argument came from a `&LockWord`, so it gives no access to the object around the word.
+    /// To reach that, put its address on a pointer to your heap with [`NonNull::with_addr`].
+    ///
     /// Call it from any thread, once for each collection that moves or frees objects, while every
     /// owner is at a safepoint or inside [`Host::blocked`](crate::Host::blocked). Its cost follows
-    /// the number of owners and of locks in use, not the size of the heap. A nursery collection
-    /// calls it too, and answers an old object's address with that address.
-    pub fn relocate(
+    /// the number of locks in use, not the size of the heap.
+    pub fn relocate(&self, forward: impl FnMut(NonNull<LockWord>) -> Option<NonNull<LockWord>>) {
+        self.relocate_some(Roster::take_tracked, forward);
+    }
+
+    /// Like [`relocate`](Self::relocate), for a minor collection that promotes all its survivors.
+    ///
+    /// It visits only the monitors made since the last relocation of either kind, and the owners
+    /// that have locked or unlocked since. `forward` answers an old object's address with that
+    /// address. A collector that may move an object in two minor collections calls `relocate`.
+    pub fn relocate_recent(
         &self,
-        mut forward: impl FnMut(NonNull<LockWord>) -> Option<NonNull<LockWord>>,
+        forward: impl FnMut(NonNull<LockWord>) -> Option<NonNull<LockWord>>,
     ) {
-        let shared = &*self.0;
-        for record in shared.records.in_use() {
-            let mut ledger = record.ledger.lock();
-            if !record.stack.is_empty() {
-                record.settle(&mut ledger);
-                record
-                    .stack
-                    .rewrite(|entry| Some(entry.moved_to(forward(entry.address()?)?)));
-                record.summarise();
-                record.vacate_if_done(&mut ledger);
+        self.relocate_some(Roster::take_recent, forward);
+    }
+
+    /// Forgets the locks of dead objects a piece at a time, for a collector that moves nothing.
+    ///
+    /// Each call asks `is_live` about roughly `limit` addresses, under the rules of
+    /// [`relocate`](Self::relocate), and owners may run between calls. It returns true when the
+    /// pass is complete, and only then may dead objects' memory be reused. The next call starts
+    /// a new pass, as does the first call after a `relocate`.
+    #[must_use]
+    pub fn sweep(&self, limit: usize, mut is_live: impl FnMut(NonNull<LockWord>) -> bool) -> bool {
+        let (records, monitors) = (&self.0.records, &self.0.monitors);
+        let mut forward = |address| is_live(address).then_some(address);
+        let mut work = 0;
+        while work < limit.max(1) {
+            work += 1;
+            if let Some(index) = { records.roster().next_unswept() } {
+                work += records.get(index).stack.entries().count();
+                Self::relocate_owner(records.get(index), &mut forward);
+            } else if let Some(index) = { monitors.roster().next_unswept() } {
+                self.relocate_monitor(monitors.get(index), &mut forward);
+            } else {
+                records.roster().restart_sweep();
+                monitors.roster().restart_sweep();
+                return true;
             }
         }
-        for monitor in shared.monitors.in_use() {
-            let address = monitor.address().and_then(&mut forward);
-            monitor.set_address(address);
-            if address.is_none() {
-                self.free_dead(monitor);
+        false
+    }
+
+    fn relocate_some(
+        &self,
+        select: fn(&mut Roster) -> Vec<u32>,
+        mut forward: impl FnMut(Address) -> Option<Address>,
+    ) {
+        let (records, monitors) = (&self.0.records, &self.0.monitors);
+        let owners = select(&mut records.roster());
+        for index in owners {
+            let record = records.get(index);
+            Self::relocate_owner(record, &mut forward);
+            let _ledger = record.ledger.lock();
+            if !record.stack.mark_idle() {
+                records.roster().track(index);
+            } else if record.stack.is_empty() {
+                records.roster().untrack(index);
             }
+        }
+        let inflated = select(&mut monitors.roster());
+        for index in inflated {
+            self.relocate_monitor(monitors.get(index), &mut forward);
+        }
+    }
+
+    fn relocate_owner(record: &Record, mut forward: impl FnMut(Address) -> Option<Address>) {
+        let mut ledger = record.ledger.lock();
+        record.settle(&mut ledger);
+        record
+            .stack
+            .rewrite(|entry| Some(entry.moved_to(forward(entry.address()?)?)));
+        record.summarise();
+        record.vacate_if_done(&mut ledger);
+    }
+
+    fn relocate_monitor(
+        &self,
+        monitor: &Inflated,
+        forward: impl FnMut(Address) -> Option<Address>,
+    ) {
+        let address = monitor.address().and_then(forward);
+        monitor.set_address(address);
+        if address.is_none() {
+            self.free_dead(monitor);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::LockWord;
 use crate::instance::Shared;
 use crate::parker::Parker;
 use crate::spin::Luck;
-use crate::stack::{Address, LockStack, summary_bit};
+use crate::stack::{Address, Entry, LockStack, summary_bit};
 use crate::stats::Event;
 use crate::word::{Epoch, MonitorId, OwnerId, Word};
 
@@ -164,6 +164,10 @@ impl Record {
     /// For the owner, at the start of each slow path: catches up with what rivals did.
     #[inline]
     pub(crate) fn resume(&self, word: &LockWord) {
+        if self.stack.top() == Entry::IDLE {
+            self.shared().records.roster().track(self.id.index());
+            self.stack.pop();
+        }
         if self.is_suspended() {
             self.resume_slow(word);
         }

@@ -91,7 +91,7 @@ impl Record {
             Some(id) => shared.record(id),
             None => shared
                 .records
-                .in_use()
+                .tracked()
                 .into_iter()
                 .find(|record| has_it(record))?,
         };

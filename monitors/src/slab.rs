@@ -2,7 +2,7 @@
 
 use append_only_vec::AppendOnlyVec;
 use barriers::sync::Ordering::{Acquire, Release};
-use barriers::sync::{AtomicU32, Mutex};
+use barriers::sync::{AtomicU32, Mutex, MutexGuard};
 
 pub(crate) struct Slab<T> {
     values: AppendOnlyVec<T>,
@@ -11,13 +11,89 @@ pub(crate) struct Slab<T> {
     roster: Mutex<Roster>,
 }
 
-/// Every index, those in use first, so that listing them does not cost the slab's peak size.
+/// Which values are in use, and which of them the collector must visit (`relocate.recent`).
 #[derive(Default)]
-struct Roster {
-    order: Vec<u32>,
-    /// Where each index in use stands in `order`.
-    place: Vec<u32>,
-    used: u32,
+pub(crate) struct Roster {
+    free: Vec<u32>,
+    in_use: IndexSet,
+    /// The values that may hold the address of a lock word.
+    tracked: IndexSet,
+    /// Those that may have gained an address since the last relocation.
+    recent: IndexSet,
+    /// How many of `tracked`, from its start, the sweep under way has yet to visit.
+    unswept: Option<usize>,
+}
+
+/// A set of small numbers, whose listing does not cost its peak size.
+#[derive(Default)]
+struct IndexSet {
+    members: Vec<u32>,
+    /// Where each member stands in `members`.
+    places: Vec<u32>,
+}
+
+impl IndexSet {
+    fn place(&self, index: u32) -> Option<usize> {
+        let place = *self.places.get(index as usize)? as usize;
+        (self.members.get(place) == Some(&index)).then_some(place)
+    }
+
+    fn insert(&mut self, index: u32) {
+        if self.place(index).is_none() {
+            let needed = self.places.len().max(index as usize + 1);
+            self.places.resize(needed, 0);
+            self.places[index as usize] = self.members.len() as u32;
+            self.members.push(index);
+        }
+    }
+
+    /// Members only move towards the start, so a sweep from the end misses none.
+    fn remove(&mut self, index: u32) -> bool {
+        let Some(place) = self.place(index) else {
+            return false;
+        };
+        self.members.swap_remove(place);
+        if let Some(&moved) = self.members.get(place) {
+            self.places[moved as usize] = place as u32;
+        }
+        true
+    }
+}
+
+impl Roster {
+    pub(crate) fn track(&mut self, index: u32) {
+        self.tracked.insert(index);
+        self.recent.insert(index);
+    }
+
+    pub(crate) fn untrack(&mut self, index: u32) {
+        self.tracked.remove(index);
+        self.recent.remove(index);
+    }
+
+    /// The recent values, which are then recent no longer.
+    pub(crate) fn take_recent(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.recent.members)
+    }
+
+    /// All the tracked values. None is recent afterwards, and the next sweep starts afresh.
+    pub(crate) fn take_tracked(&mut self) -> Vec<u32> {
+        self.recent.members.clear();
+        self.restart_sweep();
+        self.tracked.members.clone()
+    }
+
+    /// The next tracked value of a sweep. After the last, it gives none until `restart_sweep`.
+    pub(crate) fn next_unswept(&mut self) -> Option<u32> {
+        let members = &self.tracked.members;
+        let left = self.unswept.unwrap_or(usize::MAX).min(members.len());
+        self.unswept = Some(left.saturating_sub(1));
+        members[..left].last().copied()
+    }
+
+    pub(crate) fn restart_sweep(&mut self) {
+        self.unswept = None;
+    }
 }
 
 impl<T> Slab<T> {
@@ -29,37 +105,31 @@ impl<T> Slab<T> {
         }
     }
 
-    /// Reuses a value or creates one, unless `limit` are in use.
+    /// No other mutex is taken while this one is held.
+    pub(crate) fn roster(&self) -> MutexGuard<'_, Roster> {
+        self.roster.lock()
+    }
+
+    /// Reuses a value or creates one, unless `limit` are in use. It starts as tracked and recent.
     pub(crate) fn take(&self, limit: u32, create: impl FnOnce(u32) -> T) -> Option<&T> {
-        let roster = &mut *self.roster.lock();
-        let place = roster.used;
-        if place == limit {
-            return None;
-        }
-        if place as usize == roster.order.len() {
-            self.values.push(create(place));
+        let mut roster = self.roster();
+        let index = roster.free.pop().or_else(|| {
+            let index = Some(self.values.len() as u32).filter(|&index| index < limit)?;
+            self.values.push(create(index));
             // ORDERING: pairs with `find`.
-            self.created.store(place + 1, Release);
-            roster.order.push(place);
-            roster.place.push(place);
-        }
-        let index = roster.order[place as usize];
-        roster.place[index as usize] = place;
-        roster.used += 1;
+            self.created.store(index + 1, Release);
+            Some(index)
+        })?;
+        roster.in_use.insert(index);
+        roster.track(index);
         Some(self.get(index))
     }
 
     pub(crate) fn give_back(&self, index: u32) {
-        let roster = &mut *self.roster.lock();
-        let place = roster.place[index as usize];
-        assert!(
-            place < roster.used && roster.order[place as usize] == index,
-            "given back twice"
-        );
-        roster.used -= 1;
-        let last = roster.order[roster.used as usize];
-        roster.order.swap(place as usize, roster.used as usize);
-        roster.place[last as usize] = place;
+        let mut roster = self.roster();
+        assert!(roster.in_use.remove(index), "given back twice");
+        roster.untrack(index);
+        roster.free.push(index);
     }
 
     /// The value's creation must happen before this call.
@@ -81,19 +151,24 @@ impl<T> Slab<T> {
     #[cold]
     #[inline(never)]
     fn catch_up(&self) {
-        drop(self.roster.lock());
+        drop(self.roster());
     }
 
     /// The values that were in use at the time of the call.
     pub(crate) fn in_use(&self) -> Vec<&T> {
-        let roster = self.roster.lock();
-        roster.order[..roster.used as usize]
-            .iter()
-            .map(|&index| self.get(index))
-            .collect()
+        self.look_up(&self.roster().in_use)
+    }
+
+    /// The values that were tracked at the time of the call.
+    pub(crate) fn tracked(&self) -> Vec<&T> {
+        self.look_up(&self.roster().tracked)
+    }
+
+    fn look_up(&self, set: &IndexSet) -> Vec<&T> {
+        set.members.iter().map(|&index| self.get(index)).collect()
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.roster.lock().used as usize
+        self.roster().in_use.members.len()
     }
 }

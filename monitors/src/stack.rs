@@ -33,6 +33,9 @@ impl Entry {
     /// No hold either, but it keeps the inline paths out of a free top (`spin.pace`).
     pub(crate) const COUNTING: Self = Self(ptr::without_provenance_mut(Self::TAG));
 
+    /// No hold, but it sends the next enter to the slow path (`relocate.recent`).
+    pub(crate) const IDLE: Self = Self(ptr::without_provenance_mut(Self::HASHED));
+
     /// A biased or nested hold, whose exit leaves the word alone.
     #[inline]
     pub(crate) fn plain(word: &LockWord) -> Self {
@@ -137,7 +140,15 @@ impl LockStack {
             self.height.store(height + 1, Release);
             self.pop();
         }
-        true
+        top != Entry::IDLE
+    }
+
+    /// Puts the marker in the top, unless the stack is full.
+    pub(crate) fn mark_idle(&self) -> bool {
+        if self.make_room() {
+            self.push(Entry::IDLE);
+        }
+        self.top() == Entry::IDLE
     }
 
     /// Fills the top, which is free.

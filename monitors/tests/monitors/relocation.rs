@@ -75,3 +75,85 @@ fn dead_objects_give_back_their_monitors_and_their_ended_holders() {
         assert_eq!((stats.monitors, stats.deflations), (0, stats.inflations));
     }
 }
+
+fn count_recent(vm: &Vm) -> usize {
+    let mut calls = 0;
+    vm.monitors.relocate_recent(|word| {
+        calls += 1;
+        Some(word)
+    });
+    calls
+}
+
+#[test]
+fn a_minor_collection_visits_no_idle_owner_and_no_old_monitor() {
+    for vm in POLICIES.map(Vm::new) {
+        let (old, young) = (words(100), LockWord::new());
+        let mut owners: Vec<_> = old.iter().map(|_| vm.owner("idle")).collect();
+        for (at, (owner, word)) in owners.iter_mut().zip(&old).enumerate() {
+            (0..[1, DEEP][at % 2]).for_each(|_| vm.enter(owner, word));
+        }
+        assert_eq!([count_recent(&vm), count_recent(&vm)], [100, 0]);
+        vm.enter(&mut owners[0], &young);
+        assert_eq!([count_recent(&vm), count_recent(&vm)], [2, 0]);
+
+        let mut all = 0;
+        vm.monitors.relocate(|word| (all += 1, Some(word)).1);
+        assert_eq!(all, 101);
+    }
+}
+
+#[test]
+fn every_kind_of_hold_follows_its_object_out_of_the_nursery() {
+    for vm in POLICIES.map(Vm::new) {
+        let [mut holder, mut rival] = ["holder", "rival"].map(|name| vm.owner(name));
+        let old = words(2 * DEEP);
+        for (at, promoted) in old.iter().enumerate() {
+            let young = LockWord::new();
+            match at % 4 {
+                0 => {}
+                1 => assert!(vm.visit(&mut holder, &young)),
+                2 => assert!(vm.visit(&mut rival, &young)),
+                _ => _ = vm.hash(&mut rival, &young),
+            }
+            count_recent(&vm);
+            vm.enter(&mut holder, &young);
+            let [from, to] = [&young, promoted].map(NonNull::from);
+            // SAFETY: nobody is using either word.
+            unsafe { from.copy_to(to, 1) };
+            vm.monitors
+                .relocate_recent(|word| Some(if word == from { to } else { word }));
+            assert!(holder.holds(promoted));
+        }
+        assert!(!old.iter().any(|word| vm.visit(&mut rival, word)));
+        old.iter().for_each(|word| holder.exit(word).unwrap());
+    }
+}
+
+#[test]
+fn a_sweep_in_pieces_finds_every_dead_lock_while_owners_come_and_go() {
+    let (vm, dead, live) = (Vm::new(Policy::ADAPTIVE), words(40), words(40));
+    let mut busy = Vec::new();
+    for (at, (dead, live)) in dead.iter().zip(&live).enumerate() {
+        let [mut ended, mut owner] = ["ended", "busy"].map(|name| vm.owner(name));
+        for _ in 0..[1, DEEP][at % 2] {
+            vm.enter(&mut ended, dead);
+            vm.enter(&mut owner, live);
+        }
+        busy.push((owner, live));
+    }
+    let is_live =
+        |word: NonNull<LockWord>| !dead.as_ptr_range().contains(&word.as_ptr().cast_const());
+    let (mut asked, mut pieces) = (0, 1);
+    while !vm.monitors.sweep(4, |word| (asked += 1, is_live(word)).1) {
+        pieces += 1;
+        assert!(std::mem::take(&mut asked) <= 4);
+        let (mut owner, word) = busy.swap_remove(pieces % busy.len());
+        while owner.exit(word).is_ok() {}
+        busy.push((vm.owner("busy"), word));
+        count_recent(&vm);
+    }
+    assert!(pieces > 10);
+    let owners = vm.monitors.snapshot().owners;
+    assert!(owners.iter().all(|owner| owner.name == "busy"));
+}
