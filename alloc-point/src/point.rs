@@ -221,14 +221,14 @@ impl AllocationPoint {
     }
 
     fn record(&self) {
-        // ORDERING: Acquire pairs with the StoreStore fence in `try_commit` (ap.commit.publish).
+        // ORDERING: Acquire pairs with the release fence in `try_commit` (ap.commit.publish).
         self.verdict(self.init.load(Acquire).addr());
     }
 
     /// Settles `init` at the flip. The first proposal stands (ap.flip.verdict).
     fn verdict(&self, init: usize) -> usize {
         // ORDERING: a flip that loses to a trip must see the object. Its Acquire pairs with the
-        // StoreStore fence in `try_commit`, which came before the trip.
+        // release fence in `try_commit`, which came before the trip.
         match self
             .init_at_flip
             .compare_exchange(0, init, Relaxed, Acquire)
@@ -275,9 +275,10 @@ impl AllocationPoint {
     /// Commits the object that ends at `end`. On `false`, only [`trip`](Self::trip) knows if it did.
     #[inline(always)]
     pub(crate) fn try_commit(&self, end: *mut u8, flips_running: bool) -> bool {
-        // ORDERING: puts the object's bytes before `init` and before any store that publishes the
-        // object. Pairs with the Acquire in `record`, or in the reader (ap.commit.publish).
-        fence::store_store();
+        // ORDERING: puts the initialiser's stores, and its loads too, before `init` and before any
+        // store that publishes the object. Pairs with the Acquire in `record`, or in the reader
+        // (ap.commit.publish).
+        fence::release();
         self.advance(end);
         // ORDERING: pairs with the heavy fence in `flip_running`. A stop orders the processor by
         // itself, which leaves only the compiler to restrain (ap.flip.order).

@@ -150,7 +150,7 @@ pub unsafe trait Pool {
     /// Takes `size` uninitialised bytes with no commit. It never polls or collects.
     ///
     /// On `None`, root what must survive and call [`refill`](Self::refill). Before publishing the
-    /// object to other threads, use a release store or `barriers::fence::store_store`.
+    /// object to other threads, use a release store or `barriers::fence::release`.
     ///
     /// # Safety
     ///
