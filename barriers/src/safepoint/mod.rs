@@ -24,13 +24,41 @@
 //! });
 //! ```
 //!
-//! Comments cite the rules of `docs/barriers.md` by their tags, such as `stop.handshake`.
+//! A thread can carry [data](Participant::set_data), which a stop can reach with no `unsafe`. That
+//! is how a stack trace is taken, and how a collector finds the stacks.
+//!
+//! ```
+//! use runtime_core_barriers::safepoint::World;
+//! use std::time::Duration;
+//!
+//! type Frames = Vec<&'static str>;
+//!
+//! let world = World::new();
+//! let mut worker = world.attach("worker");
+//! worker.set_data::<Frames>(vec!["main", "read"]);
+//! worker.enter_blocked();
+//!
+//! let trace = world.run_for(worker.id(), Duration::MAX, |mut thread| {
+//!     thread.data::<Frames>().cloned()
+//! })?;
+//! assert_eq!(trace.unwrap(), ["main", "read"]);
+//! # Ok::<(), runtime_core_barriers::safepoint::StopError>(())
+//! ```
 
+// Tags such as `stop.handshake` cite the rules in docs/internals/barriers.md.
+
+mod error;
+mod info;
 mod participant;
-mod spin;
+mod record;
+mod registry;
+mod rendezvous;
 mod stop;
 mod world;
 
-pub use participant::{Participant, ThreadId};
-pub use stop::{Stop, StopError};
+pub use error::StopError;
+pub use info::{ThreadInfo, ThreadState};
+pub use participant::Participant;
+pub use record::ThreadId;
+pub use stop::{ForkGuard, Stop, Stopped};
 pub use world::World;

@@ -1,39 +1,15 @@
 //! The requester's side of the protocol.
 
-use super::participant::{Record, ThreadId};
-use super::spin;
-use super::world::{Registry, World};
+use super::error::StopError;
+use super::record::{Place, Record, ThreadId};
+use super::registry::Request;
+use super::rendezvous::{Locked, Rendezvous, SPIN_BEFORE_SLEEP, SPIN_FOR_POLLS};
 use crate::fence;
-use crate::sync::{Arc, Condvar, Instant, MutexGuard};
-use core::fmt;
-use std::string::String;
-use std::time::Duration;
+use crate::sync::{Arc, Instant};
+use core::any::Any;
+use core::time::Duration;
+use std::string::ToString;
 use std::vec::Vec;
-
-/// Whom a stop covers.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Scope {
-    AllBut(Option<ThreadId>),
-    Only(ThreadId),
-}
-
-impl Scope {
-    pub(super) fn covers(self, thread: ThreadId) -> bool {
-        match self {
-            Self::AllBut(requester) => requester != Some(thread),
-            Self::Only(target) => target == thread,
-        }
-    }
-
-    fn records(self, registry: &Registry) -> impl Iterator<Item = &Arc<Record>> {
-        let candidates = match self {
-            Self::AllBut(_) => registry.threads.range(..),
-            Self::Only(target) => registry.threads.range(target..=target),
-        };
-        let records = candidates.map(|(_, record)| record);
-        records.filter(move |record| self.covers(record.id))
-    }
-}
 
 /// Holds threads stopped until it is dropped, on any thread, or by a panic.
 ///
@@ -42,139 +18,164 @@ impl Scope {
 #[derive(Debug)]
 #[must_use = "dropping the stop resumes the threads at once"]
 pub struct Stop {
-    world: World,
+    world: Arc<Rendezvous>,
+    request: Request,
+    /// What `threads` last listed. It keeps the data of a blocked thread that detaches meanwhile.
+    listed: Vec<Listed>,
+}
+
+#[derive(Debug)]
+struct Listed {
+    record: Arc<Record>,
+    tag: Option<u64>,
 }
 
 impl Stop {
-    pub(super) fn unbounded(world: &World, requester: Option<ThreadId>) -> Self {
-        Self::request(world, Scope::AllBut(requester), Duration::MAX)
-            .expect("a stop with no deadline cannot time out")
-    }
-
+    /// Waits for the request's turn, and then for its threads. `registry` is that of `world`.
     pub(super) fn request(
-        world: &World,
-        scope: Scope,
+        world: &Arc<Rendezvous>,
+        registry: Locked<'_>,
+        request: Request,
         timeout: Duration,
     ) -> Result<Self, StopError> {
-        #[cfg(feature = "tracing")]
-        let _span = tracing::debug_span!("stop", ?scope).entered();
-        let deadline = Instant::now().checked_add(timeout);
-        let mut registry = await_turn(world, deadline)?;
-        registry.scope = Some(scope);
-        let mut awaited: Vec<_> = scope.records(&registry).cloned().collect();
-        awaited.iter().for_each(|record| record.set_armed(true));
-        drop(registry);
-
-        // From here on, an early return resumes the threads.
+        let deadline = match timeout {
+            Duration::MAX => None,
+            _ => Instant::now().checked_add(timeout),
+        };
+        let registry = registry.await_turn(request, deadline);
+        let registry = registry.ok_or(StopError::Busy)?;
+        // From here on, an error or a panic resumes the threads.
         let stop = Self {
             world: world.clone(),
+            request,
+            listed: Vec::new(),
         };
-        if matches!(scope, Scope::Only(_)) && awaited.is_empty() {
-            return Err(StopError::Detached);
-        }
-        if all_park_soon(&awaited) {
-            return Ok(stop);
-        }
-        // ORDERING: pairs with the light fence in `Participant::announce` (stop.handshake).
-        fence::heavy();
-
-        let mut registry = world.0.registry.lock();
-        let running = awaited.iter().filter(|record| record.is_running());
-        running.for_each(|record| record.ring());
-        // A thread seen blocked stays stopped, so each is checked off once (stop.arrival).
-        while let Some(record) = awaited.last() {
-            if !record.is_running() {
-                awaited.pop();
-            } else if has_passed(deadline) {
-                let (last, rest) = (record, &awaited[..awaited.len() - 1]);
-                let late = rest.iter().filter(|record| record.is_running());
-                let names = late.chain([last]).map(|record| record.name.clone());
-                return Err(StopError::Late(names.collect()));
-            } else {
-                registry = world.0.arrived.wait_until(registry, deadline);
-            }
-        }
+        stop.gather(registry, deadline)?;
         Ok(stop)
     }
-}
 
-/// A thread that has parked has seen the request, and needs no fence (`stop.spin`).
-fn all_park_soon(awaited: &[Arc<Record>]) -> bool {
-    // A thread that is blocked will not poll.
-    let may_park = |record: &Arc<Record>| record.is_running() || record.is_parked();
-    awaited.iter().all(may_park)
-        && spin::until(spin::FOR_POLLS, awaited.len(), || {
-            awaited.iter().all(|record| record.is_parked())
-        })
-}
-
-fn await_turn(
-    world: &World,
-    deadline: Option<Instant>,
-) -> Result<MutexGuard<'_, Registry>, StopError> {
-    let mut registry = world.0.registry.lock();
-    if registry.is_idle() && registry.queue.is_empty() {
-        return Ok(registry);
-    }
-    let turn = Arc::new(Condvar::new());
-    registry.queue.push_back(turn.clone());
-    while !(registry.is_idle() && Arc::ptr_eq(&registry.queue[0], &turn)) {
-        if has_passed(deadline) {
-            registry.queue.retain(|other| !Arc::ptr_eq(other, &turn));
-            registry.pass_turn();
-            return Err(StopError::Busy);
+    fn gather<'a>(
+        &'a self,
+        mut registry: Locked<'a>,
+        deadline: Option<Instant>,
+    ) -> Result<(), StopError> {
+        registry.begin(self.request);
+        // A thread that comes by itself needs no fence, but a blocked one will not come (stop.spin).
+        if !registry.all_arrived() && registry.awaited().all(|record| record.is_running()) {
+            registry = registry.prompt(SPIN_FOR_POLLS);
         }
-        registry = turn.wait_until(registry, deadline);
+        if !registry.all_arrived() {
+            drop(registry);
+            // ORDERING: pairs with the light fence in `Record::announce` (stop.handshake).
+            fence::heavy();
+            registry = self.world.lock();
+            registry.pass_over_blocked();
+        }
+        if !registry.all_arrived() {
+            registry = registry.prompt(SPIN_BEFORE_SLEEP).await_arrivals(deadline);
+        }
+        if !registry.all_arrived() {
+            let mut late: Vec<_> = registry.awaited().map(|record| record.id).collect();
+            late.sort_unstable();
+            let late = late.into_iter().filter_map(|id| registry.thread(id));
+            return Err(StopError::Late(late.map(|it| it.to_string()).collect()));
+        }
+        match self.request.target {
+            Some(target) if registry.member(target).is_none() => Err(StopError::Detached),
+            _ => Ok(()),
+        }
     }
-    registry.queue.pop_front();
-    Ok(registry)
-}
 
-fn has_passed(deadline: Option<Instant>) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    /// The threads that are stopped, oldest first, each with access to its data.
+    ///
+    /// A requester that is attached is not among them, and has its own
+    /// [`data`](super::Participant::data).
+    pub fn threads(&mut self) -> impl ExactSizeIterator<Item = Stopped<'_>> {
+        let registry = self.world.lock();
+        let list = registry.covered().map(|member| Listed {
+            record: member.record.clone(),
+            tag: member.tag,
+        });
+        let list = list.collect();
+        // Dropping the previous list may drop the host's data.
+        drop(registry);
+        self.listed = list;
+        self.listed.iter_mut().map(Stopped)
+    }
+
+    /// Runs `work` for the thread that this handshake holds, and resumes it.
+    pub(super) fn run<R>(mut self, work: impl FnOnce(Stopped<'_>) -> R) -> Result<R, StopError> {
+        let thread = self.threads().next().ok_or(StopError::Detached)?;
+        Ok(work(thread))
+    }
+
+    /// Keeps all other threads out of the world's own state, so that the process can `fork`.
+    ///
+    /// Fork on the thread that asked for the stop. In the parent, drop the guard. In the child, call
+    /// [`ForkGuard::finish_in_child`]. Then drop the stop in both. While the guard lives, any other
+    /// use of the world or its participants may wait for it.
+    ///
+    /// # Panics
+    /// If this is a handshake, which leaves other threads running.
+    pub fn prepare_fork(&mut self) -> ForkGuard<'_> {
+        let is_whole = self.request.target.is_none();
+        assert!(is_whole, "a fork needs a stop of every thread");
+        ForkGuard(self.world.lock())
+    }
 }
 
 impl Drop for Stop {
     fn drop(&mut self) {
-        let shared = &*self.world.0;
-        let mut registry = shared.registry.lock();
-        if let Some(scope) = registry.scope.take() {
-            let stopped = scope.records(&registry);
-            stopped.for_each(|record| record.set_armed(false));
-        }
-        // If any thread is parked, the last to wake does this instead (stop.progress).
-        registry.pass_turn();
-        let any_parked = registry.parked > 0;
-        drop(registry);
-        if any_parked {
-            shared.resumed.notify_all();
-        }
+        self.world.lock().resume();
     }
 }
 
-/// Why a stop or handshake did not happen.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StopError {
-    /// The threads with these names neither polled nor blocked in time.
-    Late(Vec<String>),
-    /// Earlier stops took up all the time.
-    Busy,
-    /// The thread is not attached to this world.
-    Detached,
-    /// A thread asked for a handshake with itself.
-    OwnThread,
-}
+/// A thread that a [`Stop`] holds.
+#[derive(Debug)]
+pub struct Stopped<'a>(&'a mut Listed);
 
-impl fmt::Display for StopError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Late(names) => write!(f, "threads {names:?} did not reach a safepoint in time"),
-            Self::Busy => f.write_str("an earlier stop did not end in time"),
-            Self::Detached => f.write_str("the thread is not attached to this world"),
-            Self::OwnThread => f.write_str("a thread cannot handshake with itself"),
-        }
+impl Stopped<'_> {
+    /// Its participant's [`id`](super::Participant::id).
+    pub fn id(&self) -> ThreadId {
+        self.0.record.id
+    }
+
+    /// The name that it attached with.
+    pub fn name(&self) -> &str {
+        &self.0.record.name
+    }
+
+    /// What the host gave to [`set_tag`](super::Participant::set_tag).
+    pub fn tag(&self) -> Option<u64> {
+        self.0.tag
+    }
+
+    /// Whether it is still inside a blocked region, and not waiting at a poll or at a region's end.
+    pub fn is_blocked(&self) -> bool {
+        self.0.record.place() == Place::Dormant
+    }
+
+    /// What the thread gave to [`set_data`](super::Participant::set_data), if that was a `T`.
+    pub fn data<T: Any>(&mut self) -> Option<&mut T> {
+        // SAFETY: the thread cannot run while the stop lives. There is one stop at a time, and it
+        // is borrowed for this, its only handle on the thread (stop.data).
+        unsafe { &mut *self.0.record.data() }.get()
     }
 }
 
-impl core::error::Error for StopError {}
+/// Holds a stopped world still across a `fork`. [`Stop::prepare_fork`] makes one.
+#[derive(Debug)]
+#[must_use = "the guard must live until the process has forked"]
+pub struct ForkGuard<'a>(Locked<'a>);
+
+impl ForkGuard<'_> {
+    /// Removes the threads that the child does not have, and their pending requests. Their data is
+    /// leaked, not dropped.
+    ///
+    /// The requester stays. So does each blocked participant that `keep` accepts: one that the
+    /// forking thread can still reach, such as a green thread's. `keep` must not use the world.
+    pub fn finish_in_child(mut self, keep: impl FnMut(ThreadId) -> bool) {
+        self.0.forget_others(keep);
+        self.0.forget_sleepers();
+    }
+}

@@ -1,54 +1,24 @@
 //! The set of threads that stop together.
 
-use super::participant::{Participant, Record, ThreadId};
-use super::stop::{Scope, Stop, StopError};
-use crate::sync::{Arc, Condvar, Mutex};
-use std::collections::{BTreeMap, VecDeque};
-use std::string::String;
-use std::time::Duration;
+use super::error::StopError;
+use super::info::ThreadInfo;
+use super::record::ThreadId;
+use super::registry::Request;
+use super::rendezvous::Rendezvous;
+use super::stop::{Stop, Stopped};
+use crate::sync::Arc;
+use core::time::Duration;
+use std::vec::Vec;
 
 /// The threads of one runtime. Clones are the same world; separate worlds never stop each other.
 ///
-/// The methods here are for a thread that is not attached, or is in a blocked region. A running
-/// one would wait for itself, and uses those of its [`Participant`].
+/// The methods here that stop threads are for a caller that is not attached, or is in a blocked
+/// region. A running one would wait for itself, and uses those of its
+/// [`Participant`](super::Participant).
 #[derive(Clone, Debug)]
-pub struct World(pub(super) Arc<Shared>);
+pub struct World(pub(super) Arc<Rendezvous>);
 
-#[derive(Debug, Default)]
-pub(super) struct Shared {
-    pub(super) registry: Mutex<Registry>,
-    /// The stopper waits here for threads to arrive.
-    pub(super) arrived: Condvar,
-    /// Stopped threads wait here.
-    pub(super) resumed: Condvar,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Registry {
-    pub(super) threads: BTreeMap<ThreadId, Arc<Record>>,
-    /// Whom the current stop covers.
-    pub(super) scope: Option<Scope>,
-    /// Where each requester waits, oldest first (stop.turns).
-    pub(super) queue: VecDeque<Arc<Condvar>>,
-    /// Threads that a stop has held up and that have not run since (stop.progress).
-    pub(super) parked: usize,
-}
-
-impl Registry {
-    /// Whether the next stop may begin.
-    pub(super) fn is_idle(&self) -> bool {
-        self.scope.is_none() && self.parked == 0
-    }
-
-    /// Wakes the oldest requester if its turn has come. Waking them all would be quadratic.
-    pub(super) fn pass_turn(&self) {
-        if let Some(oldest) = self.queue.front()
-            && self.is_idle()
-        {
-            oldest.notify_one();
-        }
-    }
-}
+pub(super) const NO_DEADLINE: &str = "a stop with no deadline cannot time out";
 
 impl World {
     /// A world with no threads. It also [chooses the fence mode](crate::fence::init).
@@ -59,14 +29,9 @@ impl World {
         Self(Arc::default())
     }
 
-    /// Adds a running thread, called `name` in errors. During a stop, it waits for the end.
-    pub fn attach(&self, name: impl Into<String>) -> Participant {
-        Participant::attach(self.clone(), name.into())
-    }
-
     /// Stops every thread. Competing requesters take turns, oldest first.
     pub fn stop(&self) -> Stop {
-        Stop::unbounded(self, None)
+        self.stop_within(Duration::MAX).expect(NO_DEADLINE)
     }
 
     /// Stops every thread, or gives up after `timeout`.
@@ -74,7 +39,7 @@ impl World {
     /// # Errors
     /// [`StopError::Late`] or [`StopError::Busy`]. This request then holds nobody stopped.
     pub fn stop_within(&self, timeout: Duration) -> Result<Stop, StopError> {
-        Stop::request(self, Scope::AllBut(None), timeout)
+        self.request(None, timeout)
     }
 
     /// Stops one thread, running or blocked, while the others run on. [`Duration::MAX`] waits for
@@ -83,7 +48,40 @@ impl World {
     /// # Errors
     /// As [`stop_within`](Self::stop_within), and [`StopError::Detached`].
     pub fn handshake(&self, thread: ThreadId, timeout: Duration) -> Result<Stop, StopError> {
-        Stop::request(self, Scope::Only(thread), timeout)
+        self.request(Some(thread), timeout)
+    }
+
+    /// Runs `work` on behalf of `thread`, while that waits at its next poll or stays in its blocked
+    /// region. The other threads run on. `work` runs on the calling thread, so it can borrow.
+    ///
+    /// # Errors
+    /// As [`handshake`](Self::handshake). `work` has then not run.
+    pub fn run_for<R>(
+        &self,
+        thread: ThreadId,
+        timeout: Duration,
+        work: impl FnOnce(Stopped<'_>) -> R,
+    ) -> Result<R, StopError> {
+        self.handshake(thread, timeout)?.run(work)
+    }
+
+    fn request(&self, target: Option<ThreadId>, timeout: Duration) -> Result<Stop, StopError> {
+        let requester = None;
+        let request = Request { requester, target };
+        #[cfg(feature = "tracing")]
+        let _span = request.span();
+        Stop::request(&self.0, self.0.lock(), request, timeout)
+    }
+
+    /// What each thread is doing, oldest first. It stops nobody and waits for no stop, so it can
+    /// tell who asked for one that hangs, and who has not polled.
+    pub fn threads(&self) -> Vec<ThreadInfo> {
+        self.0.lock().threads()
+    }
+
+    /// The same for one thread, if it is attached.
+    pub fn thread(&self, thread: ThreadId) -> Option<ThreadInfo> {
+        self.0.lock().thread(thread)
     }
 }
 

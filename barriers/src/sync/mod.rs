@@ -149,7 +149,20 @@ mod blocking {
 #[cfg(feature = "std")]
 #[inline]
 pub fn cores() -> usize {
-    static CORES: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    if cfg!(loom) { 1 } else { *CORES }
+    // Not a `LazyLock`, which a child of `fork` could inherit half initialised.
+    static CORES: portable_atomic::AtomicUsize = portable_atomic::AtomicUsize::new(0);
+
+    #[cold]
+    fn count() -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        CORES.store(cores, Ordering::Relaxed);
+        cores
+    }
+
+    // ORDERING: Relaxed has no partner; any thread's answer will do.
+    match CORES.load(Ordering::Relaxed) {
+        _ if cfg!(loom) => 1,
+        0 => count(),
+        cores => cores,
+    }
 }
