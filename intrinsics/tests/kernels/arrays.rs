@@ -39,11 +39,11 @@ fn assert_difference_found<K: Kind, T: Sample>(
 fn a_difference_is_found_at_every_position_of_every_length() {
     fn test<K: Kind, T: Sample>() {
         let (mut left, mut right, mut rng) = (Arena::new(), Arena::new(), Rng::with_seed(1));
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             let zeros = vec![T::default(); len];
             let mut a = left.place::<K, T>(&zeros, Place::random(&mut rng), 0xAA);
             let mut b = right.place::<K, T>(&zeros, Place::random(&mut rng), 0x55);
-            for index in 0..len {
+            for index in positions(len) {
                 assert_difference_found::<K, T>(&mut a, &mut b, index, len + index);
             }
         }
@@ -55,7 +55,7 @@ fn a_difference_is_found_at_every_position_of_every_length() {
 fn no_alignment_guard_page_or_padding_changes_a_comparison() {
     fn test<K: Kind, T: Sample>() {
         let (mut left, mut right, mut rng) = (Arena::new(), Arena::new(), Rng::with_seed(2));
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             let zeros = vec![T::default(); len];
             for place in Place::all::<K, T>() {
                 let mut places = [
@@ -88,8 +88,8 @@ fn no_alignment_guard_page_or_padding_changes_a_comparison() {
 fn random_arrays_compare_as_in_java() {
     fn test<A: Kind, B: Kind, T: Sample>() {
         let (mut left, mut right, mut rng) = (Arena::new(), Arena::new(), Rng::with_seed(3));
-        for round in 0..400 {
-            let len = rng.usize(..[10, 40, 300, 1200][round % 4]);
+        for round in 0..scaled(400, 4) {
+            let len = rng.usize(..[10, 40, scaled(300, 20), scaled(1200, 60)][round % 4]);
             let first = T::many(&mut rng, len);
             // Equal values with other bits where there are any: one NaN for another.
             let mut second: Vec<T> = first
@@ -123,7 +123,7 @@ fn random_arrays_compare_as_in_java() {
 fn hashes_match_the_polynomial_at_every_length_and_alignment() {
     fn test<K: Kind, T: Sample>() {
         let (mut arena, mut rng) = (Arena::new(), Rng::with_seed(4));
-        for len in (0..=MAX_LEN).chain([511, 512, 513, 5000]) {
+        for len in lengths().chain([511, 512, 513, 5000].into_iter().filter(|_| !cfg!(miri))) {
             let elements = T::many(&mut rng, len);
             let expected = polynomial(1, &elements);
             for place in Place::all::<K, T>() {
@@ -146,7 +146,7 @@ fn hashes_match_the_polynomial_at_every_length_and_alignment() {
 #[test]
 fn a_lone_element_hashes_and_compares_as_in_java() {
     fn test<T: Sample>() {
-        let samples = T::many(&mut Rng::with_seed(13), 64);
+        let samples = T::many(&mut Rng::with_seed(13), scaled(64, 3));
         for &a in &samples {
             assert_eq!(array::hash_code(&[a]), polynomial(1, &[a]), "{a:?}");
             for second in samples.iter().flat_map(|&b| [vec![b], vec![b, a]]) {
@@ -166,6 +166,7 @@ fn a_lone_element_hashes_and_compares_as_in_java() {
 
 #[test]
 #[cfg(target_pointer_width = "64")]
+#[cfg_attr(miri, ignore = "allocates 2 GiB")]
 fn a_difference_of_lengths_saturates() {
     // Only its first page is touched.
     let huge = vec![0_u8; (1 << 31) + 9];
@@ -237,10 +238,17 @@ fn a_racy_view_refuses_what_is_out_of_bounds() {
 fn the_levels_are_those_of_this_architecture() {
     let levels: Vec<_> = Level::supported().collect();
     assert_eq!(levels.last(), Some(&Level::Words));
-    assert_eq!(levels.contains(&Level::Sse2), cfg!(target_arch = "x86_64"));
+    assert_eq!(
+        levels.contains(&Level::Sse2),
+        cfg!(all(target_arch = "x86_64", not(miri)))
+    );
     assert_eq!(
         levels.contains(&Level::Neon),
-        cfg!(all(target_arch = "aarch64", target_endian = "little"))
+        cfg!(all(
+            target_arch = "aarch64",
+            target_endian = "little",
+            not(miri)
+        ))
     );
     let foreign = if levels.contains(&Level::Neon) {
         Level::Sse2

@@ -33,7 +33,7 @@ fn a_live_jdk_gives_the_same_answers() {
 /// Returns the number of cases.
 fn check_answers(text: &str) -> usize {
     let cases = || text.lines().filter(|line| !line.starts_with('#'));
-    on_every_level(|| cases().for_each(check_case));
+    on_every_level(|| cases().step_by(scaled(1, 19)).for_each(check_case));
     cases().count()
 }
 

@@ -50,8 +50,10 @@ fn until_raced(mut observe: impl FnMut() -> bool) {
 fn copy_and_fill_never_tear_an_element() {
     fn test<T: Sample>() {
         // Long enough for the unrolled loops of the widest vector, and then for string instructions.
-        race::<T>(800);
-        race::<T>(60_000);
+        race::<T>(scaled(800, 160));
+        if !cfg!(miri) {
+            race::<T>(60_000);
+        }
     }
 
     fn race<T: Sample>(bytes: usize) {
@@ -170,7 +172,7 @@ fn a_neighbour_written_in_the_padding_changes_nothing() {
         let word = unsafe { Padded::from_raw_parts(heap.as_ptr().cast::<u8>(), 4) };
         let scribble = |rng: &mut Rng| heap[rng.usize(1..5)].store(rng.u64(..), Relaxed);
         racing(&[&scribble], |_| {
-            for _ in 0..20_000 {
+            for _ in 0..scaled(20_000, 10) {
                 assert!(array::equals(word, word));
                 assert_eq!(array::hash_code(word), polynomial(1, b"word"));
             }

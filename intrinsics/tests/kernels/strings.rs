@@ -95,14 +95,18 @@ fn naive_find(text: &[u16], needle: &[u16], from: usize) -> Option<usize> {
 fn comparisons_and_hashes_do_not_depend_on_the_encoding() {
     fn test<K: Strings>() {
         let ((mut left, mut right), mut rng) = (slots(), Rng::with_seed(5));
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             let first: Vec<u16> = (0..len).map(|_| rng.u16(..=0xFF)).collect();
             let mut others = vec![
                 first.clone(),
                 [&first[..], &[0]].concat(),
                 first[..len / 2].to_vec(),
             ];
-            for flip in [0x01, 0x80, 0x100, 0x8000].into_iter().take(len) {
+            for flip in [0x01, 0x80, 0x100, 0x8000]
+                .into_iter()
+                .step_by(scaled(1, 2))
+                .take(len)
+            {
                 let mut other = first.clone();
                 other[rng.usize(..len)] ^= flip;
                 others.push(other);
@@ -137,7 +141,7 @@ fn comparisons_and_hashes_do_not_depend_on_the_encoding() {
 fn a_difference_in_one_high_byte_is_found_at_every_position_and_alignment() {
     let (mut left, mut right, mut rng) = (Arena::new(), Arena::new(), Rng::with_seed(6));
     on_every_level(|| {
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             let (bytes, units) = (vec![0xFF; len], vec![0xFF; len]);
             for (round, place) in Place::all::<Slice, u8>().enumerate() {
                 let mut narrow = left.place::<Slice, u8>(&bytes, place, 0);
@@ -173,7 +177,7 @@ fn searches_find_nothing_outside_the_text() {
             poison: 0,
         };
         K::with(&mut other, nuls, |nuls| {
-            for len in 0..=MAX_LEN {
+            for len in lengths() {
                 let units = vec![1; len];
                 for (place, wide) in
                     Place::all::<K, u8>().flat_map(|place| [(place, false), (place, true)])
@@ -204,12 +208,12 @@ fn searches_find_nothing_outside_the_text() {
 fn a_character_or_substring_is_found_at_every_position() {
     let (mut left, mut right, mut rng) = (Arena::new(), Arena::new(), Rng::with_seed(7));
     on_every_level(|| {
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             // One bit away from the needle, which is what misleads a borrowing word search.
             let mut bytes =
                 left.place::<Slice, u8>(&vec![0xE8; len], Place::random(&mut rng), 0xE9);
             let mut units = right.place::<Slice, u16>(&vec![0xE8; len], Place::random(&mut rng), 0);
-            for index in (0..len).rev() {
+            for index in positions(len).rev() {
                 (bytes.elements()[index], units.elements()[index]) = (0xE9, 0xE9);
                 for text in [Str::Latin1(bytes.elements()), Str::Utf16(units.elements())] {
                     assert_eq!(text.index_of_char(0xE9, 0), Some(index), "length {len}");
@@ -235,9 +239,12 @@ fn substring_search_agrees_with_the_naive_one() {
             &[1, 0x100, 0x101],
             &[1, 2, 3, 4, 5],
         ];
-        for round in 0..3000 {
+        for round in 0..scaled(3000, 12) {
             let alphabet = alphabets[round % 4];
-            let (len, needle_len) = (rng.usize(..[40, 300, 2000][round % 3]), rng.usize(..40));
+            let (len, needle_len) = (
+                rng.usize(..[40, scaled(300, 60), scaled(2000, 120)][round % 3]),
+                rng.usize(..40),
+            );
             // Nearly periodic text has many false candidates, and so reaches the fallback.
             let period = rng.usize(1..[6, 30, 2000][round / 4 % 3]);
             let mut units: Vec<u16> = random_units(&mut rng, period, alphabet)
@@ -276,7 +283,7 @@ fn substring_search_agrees_with_the_naive_one() {
 fn a_search_that_would_be_quadratic_finishes() {
     // Runs of `a` just shorter than the needle's fail at a different unit from every position.
     // Checking each would read 10¹¹ units.
-    let run = 1 << 18;
+    let run = scaled(1 << 18, 40);
     let needle = vec![b'a'; run];
     let mut text = [&needle[1..], b"b"].concat().repeat(8);
     assert_eq!(Str::Latin1(&text).index_of(Str::Latin1(&needle), 0), None);
@@ -334,7 +341,7 @@ fn a_string_is_one_key_in_both_encodings() {
 fn leading_ascii_is_counted_exactly() {
     fn test<K: Kind>() {
         let mut arena = Arena::new();
-        for len in 0..=MAX_LEN {
+        for len in lengths() {
             let ascii = vec![0x7F; len];
             let places = Place::all::<K, u8>().count();
             for (round, place) in Place::all::<K, u8>().enumerate() {

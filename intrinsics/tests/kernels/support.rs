@@ -1,12 +1,29 @@
 //! Guarded memory, the kinds of array, and the loop over back ends.
 
+use crate::guarded;
 use runtime_core_intrinsics::{Array, Element, Level, PADDING, Padded, PaddedRacy, Racy};
+use std::slice;
 use std::sync::{Mutex, PoisonError};
-use std::{ptr, slice};
 
 /// Past every threshold of a scan: four 64-byte vectors and a tail.
 pub(crate) const MAX_LEN: usize = 300;
 const CACHE_LINE: usize = 64;
+
+/// Every length up to [`MAX_LEN`]. Miri has only the word back end, and gets a length for each of
+/// its paths.
+pub(crate) fn lengths() -> impl Iterator<Item = usize> {
+    (0..=MAX_LEN).filter(|len| !cfg!(miri) || [0, 1, 7, 12, 43].contains(len))
+}
+
+/// `native`, or what Miri has time for.
+pub(crate) const fn scaled(native: usize, miri: usize) -> usize {
+    if cfg!(miri) { miri } else { native }
+}
+
+/// Every index below `len`, or for Miri one in seven.
+pub(crate) fn positions(len: usize) -> impl DoubleEndedIterator<Item = usize> {
+    (0..len).step_by(scaled(1, 7))
+}
 
 /// Runs `test` on each back end that this CPU has.
 pub(crate) fn on_every_level(mut test: impl FnMut()) {
@@ -77,6 +94,7 @@ impl Place {
     pub(crate) fn all<K: Kind, T>() -> impl Iterator<Item = Self> {
         (0..CACHE_LINE)
             .step_by(alignment::<K, T>())
+            .filter(|offset| !cfg!(miri) || [0, 1, 4].contains(offset))
             .map(Self::Offset)
             .chain([Self::End])
     }
@@ -100,32 +118,12 @@ pub(crate) struct Arena {
 }
 
 impl Arena {
-    /// The size of the memory and of each guard: a multiple of any page size.
-    const BYTES: usize = 64 << 10;
     /// How much is poisoned on each side of an array.
     const MARGIN: usize = 2 * CACHE_LINE;
 
     pub(crate) fn new() -> Self {
-        // SAFETY: a fresh private mapping, whose middle third is then opened.
-        unsafe {
-            let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
-            let mapping = libc::mmap(
-                ptr::null_mut(),
-                3 * Self::BYTES,
-                libc::PROT_NONE,
-                flags,
-                -1,
-                0,
-            );
-            assert_ne!(mapping, libc::MAP_FAILED);
-            let start = mapping.byte_add(Self::BYTES);
-            assert_eq!(
-                libc::mprotect(start, Self::BYTES, libc::PROT_READ | libc::PROT_WRITE),
-                0
-            );
-            Self {
-                start: start.cast(),
-            }
+        Self {
+            start: guarded::allocate(),
         }
     }
 
@@ -139,12 +137,12 @@ impl Arena {
         let bytes = size_of_val(elements);
         let offset = match place {
             Place::Offset(offset) => offset,
-            Place::End => Self::BYTES - bytes - if K::PADDED { PADDING } else { 0 },
+            Place::End => guarded::BYTES - bytes - if K::PADDED { PADDING } else { 0 },
         };
         let offset = offset - offset % alignment::<K, T>();
-        assert!(offset + bytes + if K::PADDED { PADDING } else { 0 } <= Self::BYTES);
+        assert!(offset + bytes + if K::PADDED { PADDING } else { 0 } <= guarded::BYTES);
         let before = offset.min(Self::MARGIN);
-        let after = (Self::BYTES - offset - bytes).min(Self::MARGIN);
+        let after = (guarded::BYTES - offset - bytes).min(Self::MARGIN);
         // SAFETY: all of it lies inside the open pages.
         unsafe {
             let ptr = self.start.add(offset);
@@ -166,8 +164,8 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        // SAFETY: the mapping made by `new`, which nothing borrows any more.
-        unsafe { libc::munmap(self.start.sub(Self::BYTES).cast(), 3 * Self::BYTES) };
+        // SAFETY: the memory from `new`, which nothing borrows any more.
+        unsafe { guarded::free(self.start) };
     }
 }
 

@@ -21,7 +21,7 @@ macro_rules! write_to {
 
 /// Every length with every placement of the destination, racy or not at random.
 fn destinations<T>(rng: &mut Rng, mut test: impl FnMut(usize, Place, bool, &mut Rng)) {
-    for len in 0..=MAX_LEN {
+    for len in lengths() {
         Place::all::<Slice, T>().for_each(|place| test(len, place, rng.bool(), rng));
     }
 }
@@ -49,15 +49,15 @@ fn copy_and_fill_write_exactly_their_range() {
 fn overlapping_copies_work_in_both_directions() {
     fn test<T: Sample>() {
         let (mut arena, mut rng) = (Arena::new(), Rng::with_seed(10));
-        let elements = T::many(&mut rng, 2200);
-        for len in (0..=MAX_LEN)
-            .chain((301..1100).step_by(37))
-            .chain(511..=513)
-        {
+        let elements = T::many(&mut rng, scaled(2200, 120));
+        let longer = (301..1100).step_by(37).chain(511..=513);
+        for len in lengths().chain(longer.filter(|_| !cfg!(miri))) {
             let near = [0, 1, 2, 7, 8, 31, 32, 33, 64, 65];
             for distance in near
                 .into_iter()
                 .chain([len.saturating_sub(1), len, rng.usize(..=len)])
+                .skip(scaled(0, 1))
+                .step_by(scaled(1, 5))
             {
                 for (from, to) in [(0, distance), (distance, 0)] {
                     let mut expected = elements[..len + distance].to_vec();
@@ -83,8 +83,8 @@ fn overlapping_copies_work_in_both_directions() {
 #[test]
 fn copies_and_fills_too_long_for_the_caches_are_exact() {
     fn test<T: Sample>() {
-        let len = 300_001 / size_of::<T>();
-        let memory = T::many(&mut Rng::with_seed(12), 997).repeat(len / 400);
+        let len = scaled(300_001, 101) / size_of::<T>();
+        let memory = T::many(&mut Rng::with_seed(12), scaled(997, 17)).repeat(len / scaled(400, 4));
         let mut expected = PaddedBuf::new(&memory);
         let mut actual = expected.clone();
         // Apart in both orders, and then overlapping in both.

@@ -56,7 +56,8 @@ impl Vector for Avx2 {
         // SAFETY: the caller's promise; a masked move does not access the bytes it leaves out.
         let odd = unsafe {
             asm!(
-                "vpmaskmovd {vector}, {mask}, [{ptr}]",
+                masked_load!("{vector}, {mask}, [{ptr}]"),
+                size = const size_of::<T>(),
                 vector = lateout(ymm_reg) vector,
                 mask = in(ymm_reg) _mm256_cmpgt_epi32(count, indexes),
                 ptr = in(reg) from.ptr(),

@@ -50,12 +50,14 @@ impl Vector for Avx512 {
     #[target_feature(enable = "avx512bw,bmi2")]
     unsafe fn load_first<T: Element, M: Access>(from: Cursor<T, M>, lanes: usize) -> Self {
         let vector;
-        // SAFETY: the caller's promise; a masked move does not access the bytes it leaves out.
+        // SAFETY: the caller's promise; a masked move does not access the lanes it leaves out.
+        // Its lanes are whole elements (race.whole).
         unsafe {
             asm!(
-                "vmovdqu8 {vector} {{{mask}}}{{z}}, [{ptr}]",
+                "vmovdqu{bits} {vector} {{{mask}}}{{z}}, [{ptr}]",
                 vector = lateout(zmm_reg) vector,
-                mask = in(kreg) _bzhi_u64(u64::MAX, (lanes * size_of::<T>()) as u32),
+                bits = const 8 * size_of::<T>(),
+                mask = in(kreg) _bzhi_u64(u64::MAX, lanes as u32),
                 ptr = in(reg) from.ptr(),
                 options(readonly, nostack, preserves_flags),
             );
@@ -66,12 +68,14 @@ impl Vector for Avx512 {
     #[inline]
     #[target_feature(enable = "avx512bw,bmi2")]
     unsafe fn store_first<T: Element, M: Access>(self, to: Cursor<T, M>, lanes: usize) {
-        // SAFETY: the caller's promise; a masked move does not access the bytes it leaves out.
+        // SAFETY: the caller's promise; a masked move does not access the lanes it leaves out.
+        // Its lanes are whole elements (race.whole).
         unsafe {
             asm!(
-                "vmovdqu8 [{ptr}] {{{mask}}}, {vector}",
+                "vmovdqu{bits} [{ptr}] {{{mask}}}, {vector}",
                 vector = in(zmm_reg) self.0,
-                mask = in(kreg) _bzhi_u64(u64::MAX, (lanes * size_of::<T>()) as u32),
+                bits = const 8 * size_of::<T>(),
+                mask = in(kreg) _bzhi_u64(u64::MAX, lanes as u32),
                 ptr = in(reg) to.ptr(),
                 options(nostack, preserves_flags),
             );

@@ -50,6 +50,20 @@ macro_rules! sized_asm {
     };
 }
 
+/// The template of AVX2's masked load, in lanes no narrower than an element of `{size}` bytes
+/// (race.whole).
+macro_rules! masked_load {
+    ($operands:literal) => {
+        concat!(
+            ".if {size} == 8\n vpmaskmovq ",
+            $operands,
+            "\n.else\n vpmaskmovd ",
+            $operands,
+            "\n.endif\n"
+        )
+    };
+}
+
 /// Implements the whole and half moves of a vector that is one register of class `$whole`.
 macro_rules! wide_moves {
     ($feature:literal, $move:literal, $whole:ident, $half:ident, $from_half:ident, $to_half:ident) => {

@@ -181,7 +181,7 @@ pub(super) unsafe fn compress(from: *const u16, to: *mut u8, lanes: usize) -> Hi
 /// Runs AVX2 instructions that leave a comparison in `ymm0`. The lowest bit of the result marks the
 /// first unequal byte among `$bytes`, if there is one.
 macro_rules! compared {
-    ($bytes:expr, $template:literal, $($operands:tt)*) => {{
+    ($bytes:expr, $template:expr, $($operands:tt)*) => {{
         let unequal: u32;
         asm!(
             $template,
@@ -232,10 +232,13 @@ pub(super) unsafe fn mismatch<T: Element, U: Element, M: Access, N: Access>(
         }
         let unequal = compared!(
             bytes,
-            "vmovdqu ymm1, [{mask}]
-             vpmaskmovd ymm0, ymm1, [{a}]
-             vpmaskmovd ymm1, ymm1, [{b}]
-             vpcmpeqb ymm0, ymm0, ymm1",
+            concat!(
+                "vmovdqu ymm1, [{mask}]\n",
+                masked_load!("ymm0, ymm1, [{a}]"),
+                masked_load!("ymm1, ymm1, [{b}]"),
+                "vpcmpeqb ymm0, ymm0, ymm1"
+            ),
+            size = const size_of::<T>(),
             a = in(reg) a.ptr(), b = in(reg) b.ptr(), mask = in(reg) ones_then_zeros(bytes).ptr()
         );
         // The mask selects 4 bytes at a time. These indexes cover the elements that it leaves over.
