@@ -86,8 +86,17 @@ impl Collection<Self> for Binding {
         });
     }
 
-    /// Returning makes the allocation give null, which `fill` turns into an error.
-    fn out_of_memory(_: VMThread, _: AllocationError) {}
+    fn out_of_memory(_: VMThread, error: AllocationError) {
+        match error {
+            // Returning makes the allocation give null, which `fill` turns into an error.
+            AllocationError::HeapOutOfMemory => {}
+            // MMTk cannot go on from this, and a panic could unwind through its locks.
+            AllocationError::MmapOutOfMemory => {
+                eprintln!("mmtk-host: the system refused to map memory");
+                process::abort()
+            }
+        }
+    }
 }
 
 impl Scanning<Self> for Binding {
