@@ -1,5 +1,6 @@
 //! Compiles the probes for each architecture, and checks them in two ways: against snapshots, which
-//! show any change, and against the rules below, which `--bless` cannot override.
+//! show any change, and against the rules below, which `--bless` cannot override. Snapshots are
+//! compared only on the compiler that made them, and the rules are checked on any.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,6 +26,9 @@ struct Arch {
 const STABLE_SPARC: &str = "sparc64-stable";
 /// The architectures whose hot paths are kept too.
 const WITH_STD: [&str; 2] = ["x86_64", "aarch64"];
+
+/// Holds the `rustc --version` that made the snapshots.
+const MADE_BY: &str = "xtask/snapshots/rustc-version";
 
 /// Marks a probe that is too long for a snapshot, and must not copy by bytes.
 const UNTORN: &str = "_untorn";
@@ -55,15 +59,33 @@ pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
             known.join(", ")
         );
     }
+    let bless = !flags.is_empty();
+    let (compiler, made_by) = (cmd!(sh, "rustc --version").read()?, sh.read_file(MADE_BY)?);
+    let made_by = made_by.trim();
+    let is_comparable = compiler == made_by;
+    ensure!(
+        is_comparable || !bless || names.is_empty(),
+        "the snapshots are from {made_by}; to change compilers, bless every architecture at once"
+    );
+    if !is_comparable && !bless {
+        eprintln!(
+            "checking only the rules: the snapshots are from {made_by}, and this is {compiler}"
+        );
+    }
     let mut changed = 0;
     for arch in ARCHES
         .iter()
         .filter(|it| names.is_empty() || names.contains(&it.name))
     {
         let listing = arch.compile(sh)?;
-        changed += arch.compare(sh, &listing, !flags.is_empty())?;
+        if is_comparable || bless {
+            changed += arch.compare(sh, &listing, bless)?;
+        }
         arch.check_rules(&listing)?;
         eprintln!("{}: checked {} probes", arch.name, probes(&listing).count());
+    }
+    if bless {
+        sh.write_file(MADE_BY, compiler + "\n")?;
     }
     ensure!(
         changed == 0,
@@ -196,7 +218,10 @@ impl Arch {
                     > text.find("lwarx"))
                 .then_some("is unfenced when it fails"),
                 _ if symbol.ends_with(UNTORN) => {
-                    has(&["memcpy", "memmove", "memset"]).then_some("may tear elements")
+                    // The last two are x86's moves that are masked by bytes, and by 4 bytes.
+                    let splits = has(&["memcpy", "memmove", "memset", "vmovdqu8"])
+                        || symbol.contains("i64") && has(&["vpmaskmovd"]);
+                    splits.then_some("may tear elements")
                 }
                 _ => None,
             };

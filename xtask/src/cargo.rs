@@ -14,6 +14,10 @@ pub(crate) const PRODUCT: &[&str] = &[
     "--exclude=probes",
 ];
 
+/// Neither Miri nor a sanitizer can run threads that are stopped by signal.
+pub(crate) const ALL_BUT_SIGNALS: &str =
+    "--features=runtime-core/abi,runtime-core/lock_api,runtime-core/tracing";
+
 /// The user's arguments for `cargo test`, or by default the whole product with `features`.
 pub(crate) fn or_product<'a>(args: &[&'a str], features: &'a str) -> Vec<&'a str> {
     match args {
@@ -48,11 +52,25 @@ pub(crate) fn require_std_source(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
+fn is_installed(sh: &Shell, triple: &str) -> Result<bool> {
+    let libraries = cmd!(sh, "rustc --print target-libdir --target {triple}").read()?;
+    Ok(Path::new(&libraries).exists())
+}
+
+/// For the targets that link with files which only rustup supplies.
+pub(crate) fn require_target(sh: &Shell, triple: &str) -> Result<()> {
+    ensure!(
+        is_installed(sh, triple)?,
+        "the target {triple} is missing; install it with `rustup target add {triple}`"
+    );
+    Ok(())
+}
+
 /// The arguments that build for `triple`. They need `RUSTC_BOOTSTRAP=1`, because they build
 /// `std_crates` from source unless rustup has installed the target.
 pub(crate) fn target_args(sh: &Shell, triple: &str, std_crates: &str) -> Result<Vec<String>> {
     let mut args = vec![format!("--target={triple}")];
-    if !Path::new(&cmd!(sh, "rustc --print target-libdir --target {triple}").read()?).exists() {
+    if !is_installed(sh, triple)? {
         require_std_source(sh)?;
         args.push(format!("-Zbuild-std={std_crates}"));
     }

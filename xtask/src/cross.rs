@@ -1,4 +1,4 @@
-//! Other targets: tested under qemu-user with Debian's cross compilers, or else only compiled.
+//! Runs the tests for other targets: under qemu-user, Wine or Node, or on this machine's own CPU.
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -7,99 +7,175 @@ use crate::cargo::{self, PRODUCT};
 
 struct Target {
     triple: &'static str,
-    /// The prefix of the cross compiler, and its directory under /usr.
-    gnu: &'static str,
-    debian: &'static str,
-    qemu: &'static str,
     /// The architecture and byte order that barriers/tests/target.rs must find itself on.
     expect: &'static str,
+    runner: Runner,
 }
+
+enum Runner {
+    /// The prefix of Debian's cross compiler, Debian's name for the architecture, and QEMU's.
+    Qemu(&'static str, &'static str, &'static str),
+    /// The program is static, and runs as it is.
+    Native,
+    Wine,
+    Node,
+}
+
+use Runner::{Native, Node, Qemu, Wine};
+
+/// Its tests can print nothing and take no arguments, so it runs only [`SMOKE_TEST`].
+const BARE_WASM: &str = "wasm32-unknown-unknown";
+const SMOKE_TEST: &[&str] = &["-p=runtime-core", "--test=smoke"];
 
 #[rustfmt::skip]
 const TARGETS: &[Target] = &[
-    Target { triple: "aarch64-unknown-linux-gnu",     gnu: "aarch64-linux-gnu", debian: "arm64",   qemu: "aarch64", expect: "aarch64 little" },
-    Target { triple: "sparc64-unknown-linux-gnu",     gnu: "sparc64-linux-gnu", debian: "sparc64", qemu: "sparc64", expect: "sparc64 big" },
-    Target { triple: "powerpc-unknown-linux-gnu",     gnu: "powerpc-linux-gnu", debian: "powerpc", qemu: "ppc",     expect: "powerpc big" },
-    Target { triple: "armv5te-unknown-linux-gnueabi", gnu: "arm-linux-gnueabi", debian: "armel",   qemu: "arm",     expect: "arm little" },
-    Target { triple: "riscv64gc-unknown-linux-gnu",   gnu: "riscv64-linux-gnu", debian: "riscv64", qemu: "riscv64", expect: "riscv64 little" },
-    Target { triple: "i686-unknown-linux-gnu",        gnu: "i686-linux-gnu",    debian: "i386",    qemu: "i386",    expect: "x86 little" },
+    Target { triple: "aarch64-unknown-linux-gnu",     expect: "aarch64 little", runner: Qemu("aarch64-linux-gnu", "arm64", "aarch64") },
+    Target { triple: "sparc64-unknown-linux-gnu",     expect: "sparc64 big",    runner: Qemu("sparc64-linux-gnu", "sparc64", "sparc64") },
+    Target { triple: "powerpc-unknown-linux-gnu",     expect: "powerpc big",    runner: Qemu("powerpc-linux-gnu", "powerpc", "ppc") },
+    Target { triple: "armv5te-unknown-linux-gnueabi", expect: "arm little",     runner: Qemu("arm-linux-gnueabi", "armel", "arm") },
+    Target { triple: "riscv64gc-unknown-linux-gnu",   expect: "riscv64 little", runner: Qemu("riscv64-linux-gnu", "riscv64", "riscv64") },
+    Target { triple: "i686-unknown-linux-gnu",        expect: "x86 little",     runner: Qemu("i686-linux-gnu", "i386", "i386") },
+    Target { triple: "x86_64-unknown-linux-musl",     expect: "x86_64 little",  runner: Native },
+    Target { triple: "x86_64-pc-windows-gnu",         expect: "x86_64 little",  runner: Wine },
+    Target { triple: "wasm32-wasip1",                 expect: "wasm32 little",  runner: Node },
+    Target { triple: BARE_WASM,                       expect: "wasm32 little",  runner: Node },
 ];
+
+/// What cargo must be told in order to link and start a target's programs.
+#[derive(Default)]
+struct Tools {
+    linker: Option<String>,
+    runner: Vec<String>,
+    flags: Vec<String>,
+}
 
 pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
     let [name, args @ ..] = args else {
         return TARGETS.iter().try_for_each(|target| target.test(sh, &[]));
     };
-    let target = TARGETS.iter().find(|it| it.triple.starts_with(name));
+    let mut named = TARGETS.iter().filter(|it| it.triple.contains(name));
+    let target = named.next().filter(|_| named.next().is_none());
     let target = target.with_context(|| {
         let known: Vec<_> = TARGETS.iter().map(|it| it.triple).collect();
-        format!("unknown target {name}; choose from {}", known.join(", "))
+        format!("{name} must be part of just one of {}", known.join(", "))
     })?;
     target.test(sh, args)
 }
 
-/// Lints for the platforms whose programs cannot run here.
-pub(crate) fn check_platforms(sh: &Shell) -> Result<()> {
-    let hosted = ("std", &["--all-features"][..]);
-    let bare = ("core,alloc", &["--no-default-features"][..]);
-    let dir = cargo::target_dir(sh).join("cross");
-    for (triple, (std_crates, features)) in [
-        ("aarch64-apple-darwin", hosted),
-        ("aarch64-linux-android", hosted),
-        ("x86_64-pc-windows-msvc", hosted),
-        ("wasm32-unknown-unknown", ("std,panic_abort", hosted.1)),
-        ("thumbv7em-none-eabi", bare),
-    ] {
-        let target = cargo::target_args(sh, triple, std_crates)?;
-        let lint = cmd!(
-            sh,
-            "cargo clippy --quiet --target-dir {dir} {target...} {PRODUCT...}"
-        );
-        let lint = lint.args(features).args(["--", "-D", "warnings"]);
-        lint.env("RUSTC_BOOTSTRAP", "1").run()?;
-    }
-    Ok(())
-}
-
 impl Target {
     fn test(&self, sh: &Shell, args: &[&str]) -> Result<()> {
-        let Self {
-            triple,
-            gnu,
-            debian,
-            qemu,
-            expect,
-        } = self;
-        let (gcc, qemu) = (format!("{gnu}-gcc"), format!("qemu-{qemu}"));
-        cargo::require(
-            sh,
-            &gcc,
-            &format!("apt-get install gcc-{gnu} libc6-dev-{debian}-cross"),
-        )?;
-        let mut flags = "--cfg runtime_core_sparc_asm".to_owned();
-        // qemu-i386 gives a thread another's thread-locals after a signal, so this target runs on
-        // the CPU itself wherever the kernel allows it.
-        let loader = format!("/usr/{gnu}/lib/ld-linux.so.2");
-        let runner = if *debian == "i386" && cmd!(sh, "{loader} --version").output().is_ok() {
-            flags += &format!(" -Clink-arg=-Wl,--dynamic-linker={loader},-rpath=/usr/{gnu}/lib");
-            "env".to_owned()
-        } else {
-            cargo::require(sh, &qemu, "apt-get install qemu-user")?;
-            format!("{qemu} -L /usr/{gnu}")
-        };
+        let Tools {
+            linker,
+            runner,
+            flags,
+        } = self.tools(sh)?;
+        let settings = [
+            linker.map(|linker| format!("linker={linker:?}")),
+            (!runner.is_empty()).then(|| format!("runner={runner:?}")),
+            Some(format!("rustflags={flags:?}")),
+            Some(format!("rustdocflags={flags:?}")),
+        ];
+        let settings = settings.into_iter().flatten();
+        let settings = settings.map(|it| format!("--config=target.{}.{it}", self.triple));
 
-        let args = cargo::or_product(args, "--all-features");
-        let target = cargo::target_args(sh, triple, "std")?;
+        let args = if args.is_empty() {
+            self.everything()
+        } else {
+            args.to_vec()
+        };
+        let target = cargo::target_args(sh, self.triple, "std")?;
         let dir = cargo::target_dir(sh).join("cross");
-        let key = format!("CARGO_TARGET_{}", triple.to_uppercase().replace('-', "_"));
-        let test = cmd!(sh, "cargo test --target-dir {dir} {target...} {args...}")
-            .env("RUSTC_BOOTSTRAP", "1")
-            .env(format!("{key}_LINKER"), gcc)
-            .env(format!("{key}_RUNNER"), runner)
-            .env(format!("{key}_RUSTFLAGS"), &flags)
-            .env(format!("{key}_RUSTDOCFLAGS"), &flags)
-            .env("RUNTIME_CORE_EXPECT_TARGET", expect)
-            // One backtrace takes most of a minute under qemu-sparc64.
-            .env("RUST_BACKTRACE", "0");
+        let test = cmd!(
+            sh,
+            "cargo test --target-dir {dir} {target...} {settings...} {args...}"
+        )
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUNTIME_CORE_EXPECT_TARGET", self.expect)
+        // One backtrace takes most of a minute under qemu-sparc64.
+        .env("RUST_BACKTRACE", "0");
         Ok(test.run()?)
     }
+
+    /// The arguments that select every test that can be built for this target.
+    fn everything(&self) -> Vec<&'static str> {
+        match self.runner {
+            Node if self.triple == BARE_WASM => SMOKE_TEST.to_vec(),
+            // `--tests` leaves out a shared library, which static musl cannot build, and the
+            // documentation's examples, which start processes.
+            Node | Native => [PRODUCT, &["--all-features", "--tests"]].concat(),
+            Qemu(..) | Wine => [PRODUCT, &["--all-features"]].concat(),
+        }
+    }
+
+    fn tools(&self, sh: &Shell) -> Result<Tools> {
+        match self.runner {
+            Qemu(gnu, debian, qemu) => qemu_tools(sh, gnu, debian, qemu),
+            Native => {
+                cargo::require_target(sh, self.triple)?;
+                Ok(Tools::default())
+            }
+            Wine => {
+                cargo::require_target(sh, self.triple)?;
+                wine_tools(sh)
+            }
+            Node => {
+                cargo::require_target(sh, self.triple)?;
+                cargo::require(sh, "node", "apt-get install nodejs")?;
+                let script = sh.current_dir().join("xtask/runners/wasm.mjs");
+                let runner = ["node", "--no-warnings", &script.to_string_lossy()].map(String::from);
+                Ok(Tools {
+                    runner: runner.into(),
+                    ..Tools::default()
+                })
+            }
+        }
+    }
+}
+
+fn qemu_tools(sh: &Shell, gnu: &str, debian: &str, qemu: &str) -> Result<Tools> {
+    let (gcc, qemu) = (format!("{gnu}-gcc"), format!("qemu-{qemu}"));
+    let install = format!("apt-get install gcc-{gnu} libc6-dev-{debian}-cross");
+    cargo::require(sh, &gcc, &install)?;
+    let mut tools = Tools {
+        linker: Some(gcc),
+        runner: Vec::new(),
+        flags: vec!["--cfg=runtime_core_sparc_asm".into()],
+    };
+    // qemu-i386 gives a thread another's thread-locals after a signal, so this target runs on the
+    // CPU itself wherever the kernel allows it.
+    let loader = format!("/usr/{gnu}/lib/ld-linux.so.2");
+    if debian == "i386" && cmd!(sh, "{loader} --version").output().is_ok() {
+        let flag = format!("-Clink-arg=-Wl,--dynamic-linker={loader},-rpath=/usr/{gnu}/lib");
+        tools.flags.push(flag);
+    } else {
+        cargo::require(sh, &qemu, "apt-get install qemu-user")?;
+        tools.runner = vec![qemu, "-L".into(), format!("/usr/{gnu}")];
+    }
+    Ok(tools)
+}
+
+/// Wine gets a prefix of its own, so that the user's is left alone.
+fn wine_tools(sh: &Shell) -> Result<Tools> {
+    let gcc = "x86_64-w64-mingw32-gcc";
+    cargo::require(sh, gcc, "apt-get install gcc-mingw-w64-x86-64")?;
+    cargo::require(sh, "wine", "apt-get install wine wine64")?;
+    let dir = sh.create_dir(cargo::target_dir(sh).join("wine"))?;
+    cmd!(
+        sh,
+        "{gcc} -shared -o {dir}/bcryptprimitives.dll xtask/runners/bcryptprimitives.c"
+    )
+    .run()?;
+    let runner = vec![
+        "env".into(),
+        format!("WINEPREFIX={}/prefix", dir.display()),
+        format!("WINEPATH={}", dir.display()),
+        "WINEDEBUG=-all".into(),
+        // Otherwise a new prefix asks to install Mono and Gecko.
+        "WINEDLLOVERRIDES=mscoree,mshtml=".into(),
+        "wine".into(),
+    ];
+    Ok(Tools {
+        runner,
+        ..Tools::default()
+    })
 }

@@ -6,13 +6,11 @@ use xshell::{Cmd, Shell, cmd};
 use crate::cargo;
 
 pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
-    // The facade has no handshake of its own, and the intrinsics have none at all.
-    let modelled = &[
-        "-p=runtime-core-barriers",
-        "-p=runtime-core-alloc-point",
-        "-p=runtime-core-monitors",
-    ];
-    let args = if args.is_empty() { modelled } else { args };
+    let args = if args.is_empty() {
+        cargo::PRODUCT
+    } else {
+        args
+    };
     let dir = cargo::target_dir(sh).join("loom");
     Ok(test(sh).arg("--target-dir").arg(dir).args(args).run()?)
 }

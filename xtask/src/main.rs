@@ -6,7 +6,9 @@ mod cargo;
 mod cross;
 mod listing;
 mod loom;
+mod miri;
 mod package;
+mod platforms;
 mod weaken;
 
 use std::path::Path;
@@ -21,12 +23,13 @@ usage: cargo xtask COMMAND
   asm [--bless] [ARCH]            compare fences and hot paths with their snapshots
   bench [--charts] [-p PACKAGE] [PREFIX]
                                   time the rows whose id starts with PREFIX, beside their peers
-  ci                              run every step of .ci/run, installing nothing
-  cross [TARGET [ARGS]]           run the tests under qemu-user
+  ci [STAGE...]                   run .ci/run, installing nothing
+  cross [TARGET [ARGS]]           run the tests for other CPUs, musl, Windows and wasm32
   features                        lint every combination of features
   loom [ARGS]                     check the loom models
+  miri [--seeds N] [ARGS]         run the tests under Stacked Borrows and Tree Borrows
   package                         run wordfreq from the packaged crates and from a git URL
-  platforms                       lint for macOS, Windows, Android, wasm32 and bare metal
+  platforms                       lint for macOS, Windows, Android, musl, wasm32 and bare metal
   sanitize [address|thread [ARGS]]
                                   run the tests under the sanitizers
   soak [--seconds N] [--seed S]   run everything at once, checking invariants
@@ -52,12 +55,13 @@ fn run(args: &[&str]) -> Result<()> {
     match args {
         ["asm", args @ ..] => asm::run(sh, args),
         ["bench", args @ ..] => bench::run(sh, args),
-        ["ci"] => Ok(cmd!(sh, "bash .ci/run --no-install").run()?),
+        ["ci", stages @ ..] => Ok(cmd!(sh, "bash .ci/run --no-install {stages...}").run()?),
         ["cross", args @ ..] => cross::run(sh, args),
         ["features"] => package::features(sh),
         ["loom", args @ ..] => loom::run(sh, args),
+        ["miri", args @ ..] => miri::run(sh, args),
         ["package"] => package::run(sh),
-        ["platforms"] => cross::check_platforms(sh),
+        ["platforms"] => platforms::run(sh),
         ["sanitize"] => sanitize(sh, "address", &[]).and_then(|()| sanitize(sh, "thread", &[])),
         ["sanitize", kind @ ("address" | "thread"), args @ ..] => sanitize(sh, kind, args),
         ["soak", args @ ..] => Ok(cmd!(
@@ -71,8 +75,7 @@ fn run(args: &[&str]) -> Result<()> {
 }
 
 fn sanitize(sh: &Shell, kind: &str, args: &[&str]) -> Result<()> {
-    // Neither sanitizer can run threads that are stopped by signal, so `signals` stays off.
-    let mut args = cargo::or_product(args, "--features=runtime-core/abi,runtime-core/lock_api");
+    let mut args = cargo::or_product(args, cargo::ALL_BUT_SIGNALS);
     let dir = cargo::target_dir(sh).join(kind);
     let mut test = cmd!(
         sh,

@@ -80,7 +80,10 @@ fn list(sh: &Shell, paths: &[&str]) -> Result<Vec<String>> {
 
 fn package(file: &str) -> String {
     let folder = file.split_once('/').map_or(file, |(folder, _)| folder);
-    format!("runtime-core-{folder}")
+    match folder {
+        "runtime-core" => folder.into(),
+        part => format!("runtime-core-{part}"),
+    }
 }
 
 /// Returns a shell in the copy, which has a target directory of its own.
