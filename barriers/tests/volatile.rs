@@ -1,8 +1,15 @@
 //! Volatile cells and microlocks. The litmus tests cover their ordering.
 #![cfg(not(loom))]
 
-use runtime_core_barriers::{Microlock, Misaligned, Scalar, Volatile};
+use runtime_core_barriers::{Microlock, Misaligned, Order, Scalar, Volatile};
 use std::fmt::Debug;
+
+const ORDERS: [Order; 4] = [
+    Order::Plain,
+    Order::Acquire,
+    Order::Release,
+    Order::Volatile,
+];
 
 fn behaves_as_a_cell<T: Scalar + PartialEq + Debug>(a: T, b: T) {
     assert_eq!(size_of::<Volatile<T>>(), size_of::<T>());
@@ -15,7 +22,88 @@ fn behaves_as_a_cell<T: Scalar + PartialEq + Debug>(a: T, b: T) {
     assert_eq!(cell.compare_and_set(a, b), Ok(a));
     assert_eq!(cell.load_plain(), b);
     cell.store_plain(a);
-    assert_eq!(cell.load(), a);
+    assert_eq!(cell.load_acquire(), a);
+    assert_eq!(cell.compare_and_set_weak(b, b), Err(a));
+    while cell.compare_and_set_weak(a, b).is_err() {}
+    for ordered in ORDERS.map(|order| cell.ordered(order)) {
+        assert_eq!(ordered.swap(a), b);
+        assert_eq!(ordered.compare_and_set(b, b), Err(a));
+        assert_eq!(ordered.compare_and_set(a, b), Ok(a));
+        assert_eq!(ordered.compare_and_set_weak(a, a), Err(b));
+        while ordered.compare_and_set_weak(b, a).is_err() {}
+        assert_eq!(cell.load(), a);
+        cell.store_release(b);
+    }
+}
+
+#[test]
+fn bitwise_updates_return_the_old_value_in_every_order() {
+    let (flag, long) = (Volatile::new(false), Volatile::new(0_u64));
+    let flags = [
+        flag.or(true),
+        flag.xor(true),
+        flag.xor(true),
+        flag.and(false),
+    ];
+    assert_eq!((flags, flag.load()), ([false, true, false, true], false));
+    let longs = [
+        long.or(3 << 40),
+        long.and(1 << 40),
+        long.xor(1),
+        long.load(),
+    ];
+    assert_eq!(longs, [0, 3 << 40, 1 << 40, 1 << 40 | 1]);
+    for order in ORDERS {
+        let bytes = [1, 0, 1].map(Volatile::<i8>::new);
+        let byte = bytes[1].ordered(order);
+        let olds = [byte.or(-128), byte.xor(-1), byte.and(6), byte.add(-7)];
+        assert_eq!(olds, [0, -128, 127, 6]);
+        assert_eq!(bytes.map(|byte| byte.load()), [1, -1, 1]);
+    }
+}
+
+/// Miri reports a race on the message if any of these is too weak.
+#[test]
+fn a_release_publishes_to_an_acquire() {
+    type Step = fn(&Volatile<bool>) -> bool;
+    let pairs: [(Step, Step); 3] = [
+        (
+            |flag| (flag.store_release(true), false).1,
+            |flag| flag.load_acquire(),
+        ),
+        (
+            |flag| flag.ordered(Order::Release).or(true),
+            |flag| flag.ordered(Order::Acquire).swap(false),
+        ),
+        (
+            |flag| {
+                flag.ordered(Order::Release)
+                    .compare_and_set(false, true)
+                    .is_ok()
+            },
+            |flag| {
+                flag.ordered(Order::Acquire)
+                    .compare_and_set(false, false)
+                    .is_err()
+            },
+        ),
+    ];
+    for (publish, is_published) in pairs {
+        let mut message = 0;
+        let (flag, address) = (Volatile::new(false), Volatile::new(&raw mut message));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                // SAFETY: the reader waits for the flag.
+                unsafe { *address.load_plain() = 42 };
+                publish(&flag);
+            });
+            while !is_published(&flag) {
+                std::thread::yield_now();
+            }
+            // SAFETY: the writer has finished with it.
+            assert_eq!(unsafe { *address.load_plain() }, 42);
+        });
+    }
 }
 
 #[test]
