@@ -5,14 +5,16 @@
 //! ```
 //! use runtime_core_barriers::cookbook::{Access, Architecture, Barrier};
 //!
-//! let barrier = Barrier::between(Access::VolatileStore, Access::VolatileLoad).unwrap();
-//! assert_eq!(barrier, Barrier::StoreLoad);
-//! assert_eq!(barrier.instruction(Architecture::Aarch64), "dmb ish");
+//! let (store, load) = (Access::VolatileStore, Access::VolatileLoad);
+//! assert_eq!(Barrier::between(store, load), Some(Barrier::StoreLoad));
+//! assert_eq!(Architecture::Aarch64.between(store, load), "dmb ish");
 //! ```
 //!
 //! On AArch64, Rust compiles a [`Volatile`](crate::Volatile) store to `stlr`, which a later plain
 //! `ldr` may pass. Code that shares such a field must load it with `ldar`, or put `dmb ish` before
 //! the load. The same holds for the leading `sync` on PowerPC and `fence rw, rw` on RISC-V.
+
+use crate::arch;
 
 /// A memory barrier. `XY` keeps every earlier `X` before every later `Y`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +95,38 @@ impl Barrier {
 
     /// The barrier in `architecture`'s assembly language (Intel syntax on x86). It is empty where
     /// only the compiler must keep the order.
+    ///
+    /// It is strong enough for every pair of accesses for which [`between`](Self::between) gives this
+    /// barrier. On PowerPC that makes all four basic barriers `sync`, and
+    /// [`Architecture::between`] says where `lwsync` will do.
     pub const fn instruction(self, architecture: Architecture) -> &'static str {
-        crate::arch::instruction(architecture, self)
+        match (architecture, self) {
+            // A store can reach one PowerPC core before another. `lwsync` keeps one thread's order,
+            // but only `sync` makes all threads agree on a single order of volatile accesses.
+            (Architecture::PowerPc, Self::LoadLoad | Self::LoadStore | Self::StoreStore) => {
+                arch::instruction(architecture, Self::Full)
+            }
+            _ => arch::instruction(architecture, self),
+        }
+    }
+}
+
+impl Access {
+    /// Whether it has a place in the one order on which all threads agree.
+    const fn synchronizes(self) -> bool {
+        !matches!(self, Self::PlainLoad | Self::PlainStore | Self::FinalStore)
+    }
+}
+
+impl Architecture {
+    /// The cheapest instruction that orders `first` and any later `second`, or an empty string.
+    pub const fn between(self, first: Access, second: Access) -> &'static str {
+        match Barrier::between(first, second) {
+            None => "",
+            Some(barrier) if first.synchronizes() && second.synchronizes() => {
+                barrier.instruction(self)
+            }
+            Some(barrier) => arch::instruction(self, barrier),
+        }
     }
 }

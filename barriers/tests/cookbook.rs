@@ -47,3 +47,26 @@ fn any_host_can_look_up_any_architecture() {
         "membar #StoreLoad"
     );
 }
+
+/// With `lwsync`, PowerPC allows IRIW between loads, R between stores, and WRW+WR from one to the other.
+#[test]
+fn powerpc_has_sync_between_any_two_synchronizing_accesses() {
+    let synchronizing = [VolatileLoad, VolatileStore, MonitorEnter, MonitorExit];
+    for first in synchronizing {
+        for second in synchronizing {
+            let barrier = Barrier::between(first, second).unwrap();
+            assert_eq!(barrier.instruction(Architecture::PowerPc), "sync");
+            assert_eq!(Architecture::PowerPc.between(first, second), "sync");
+        }
+    }
+}
+
+#[test]
+fn a_pair_of_accesses_gets_no_more_than_it_needs() {
+    let powerpc = |first, second| Architecture::PowerPc.between(first, second);
+    assert_eq!(powerpc(VolatileLoad, PlainLoad), "lwsync");
+    assert_eq!(powerpc(PlainStore, MonitorExit), "lwsync");
+    assert_eq!(powerpc(FinalStore, PlainStore), "lwsync");
+    assert_eq!(powerpc(PlainLoad, PlainStore), "");
+    assert_eq!(Architecture::X86_64.between(VolatileLoad, VolatileLoad), "");
+}
