@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | [`fence`] | The JSR-133 barriers, and the light/heavy pair | |
 //! | [`cookbook`] | Which barrier goes where, as data for compilers | |
-//! | [`Volatile`] | Java's `volatile` | |
+//! | [`Volatile`] | Java's `volatile`, and the access modes of its `VarHandle` | |
 //! | [`Microlock`] | A one-byte lock for a few instructions | |
 //! | `safepoint` | Polls, blocked regions, stops and handshakes | feature `safepoint` |
 //! | `suspend` | Stopping threads by signal, and scanning their stacks | feature `suspend`, Unix |
@@ -31,6 +31,11 @@ mod arch;
 pub mod cookbook;
 pub mod fence;
 mod microlock;
+#[cfg(any(
+    all(unix, feature = "suspend"),
+    all(target_os = "macos", not(any(loom, miri)))
+))]
+mod process_lock;
 #[cfg(feature = "safepoint")]
 pub mod safepoint;
 #[cfg(all(unix, feature = "suspend"))]
@@ -40,4 +45,4 @@ pub mod sync;
 mod volatile;
 
 pub use microlock::{Microlock, MicrolockGuard};
-pub use volatile::{Misaligned, Number, Scalar, Volatile};
+pub use volatile::{Bitwise, Misaligned, Number, Order, Ordered, Scalar, Volatile};

@@ -142,6 +142,11 @@ fn a_sandbox_that_allows_only_registration_gets_the_fallback() {
 }
 
 #[test]
+fn a_sandbox_that_reports_success_and_does_nothing_gets_the_fallback() {
+    refusal_selects_the_fallback(u32::MAX, 0);
+}
+
+#[test]
 fn forcing_the_fallback_makes_no_system_call() {
     let body = || {
         filter_membarrier(u32::MAX, SECCOMP_RET_KILL_PROCESS);
@@ -182,6 +187,21 @@ fn a_heavy_fence_refused_after_start_up_aborts_with_a_message() {
         assert_eq!(child.status.signal(), Some(libc::SIGABRT), "{errors}");
         assert!(errors.contains("RUNTIME_CORE_FENCES=fallback"), "{errors}");
     });
+}
+
+#[test]
+#[cfg(feature = "safepoint")]
+fn threads_that_stay_blocked_cost_later_stops_no_heavy_fence() {
+    let body = || {
+        let world = runtime_core_barriers::safepoint::World::new();
+        let (mut me, mut idle) = (world.attach("me"), world.attach("idle"));
+        idle.enter_blocked();
+        drop(me.stop_others());
+        filter_membarrier(u32::MAX, SECCOMP_RET_KILL_PROCESS);
+        drop(me.stop_others());
+        drop(me.handshake(idle.id(), std::time::Duration::MAX).unwrap());
+    };
+    in_child("", body, passes);
 }
 
 #[test]

@@ -282,6 +282,19 @@ fn a_signal_that_is_taken_or_cannot_be_caught_is_refused() {
 }
 
 #[test]
+fn a_handler_that_is_replaced_later_is_blamed_at_once() {
+    extern "C" fn other(_: i32) {}
+    let group = Group::new(libc::SIGVTALRM);
+    let _registration = register(&group, "innocent");
+    // SAFETY: the handler and the closure do nothing, and no other test uses the signal.
+    let result = unsafe {
+        libc::signal(libc::SIGVTALRM, other as *const () as usize);
+        group.suspend(Duration::MAX, |_| ())
+    };
+    assert_eq!(result, Err(SuspendError::Replaced(libc::SIGVTALRM)));
+}
+
+#[test]
 fn many_threads_are_stopped_and_scanned() {
     const SECRET: usize = 0x5EC2_0000;
     let threads = if cfg!(target_arch = "x86_64") {

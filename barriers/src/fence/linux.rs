@@ -1,15 +1,16 @@
 //! The heavy fence on Linux and Android: `membarrier(2)`.
 
 use super::Mode;
-use libc::c_int;
+use libc::{c_int, c_long};
 
 #[derive(Clone, Copy)]
 enum Command {
+    Query = 0,
     PrivateExpedited = 1 << 3,
     RegisterPrivateExpedited = 1 << 4,
 }
 
-fn membarrier(command: Command) -> Result<(), c_int> {
+fn membarrier(command: Command) -> Result<c_long, c_int> {
     #[cfg(target_os = "android")]
     use libc::__errno as errno;
     #[cfg(target_os = "linux")]
@@ -18,15 +19,18 @@ fn membarrier(command: Command) -> Result<(), c_int> {
     // SAFETY: the call takes no pointer, and `errno` points to this thread's own variable.
     unsafe {
         match libc::syscall(libc::SYS_membarrier, command as c_int, 0, 0) {
-            0 => Ok(()),
-            _ => Err(*errno()),
+            -1 => Err(*errno()),
+            answer => Ok(answer),
         }
     }
 }
 
 pub(super) fn register() -> Mode {
-    // A sandbox can allow one command and refuse the other, so try both.
+    // A stub that answers zero to everything offers no command. A sandbox can allow one command and
+    // refuse the other, so try both.
+    let offered = |commands| commands & Command::PrivateExpedited as c_long != 0;
     let works = trustworthy()
+        && membarrier(Command::Query).is_ok_and(offered)
         && membarrier(Command::RegisterPrivateExpedited).is_ok()
         && membarrier(Command::PrivateExpedited).is_ok();
     if works {
@@ -44,14 +48,14 @@ pub(super) fn fence_all_threads() -> Result<(), i32> {
     for _ in 0..TRIES {
         match result {
             // Restoring a checkpoint can lose the registration.
-            Err(libc::EPERM) => membarrier(Command::RegisterPrivateExpedited)?,
+            Err(libc::EPERM) => _ = membarrier(Command::RegisterPrivateExpedited)?,
             // SAFETY: `usleep` has no precondition.
             Err(libc::ENOMEM) => _ = unsafe { libc::usleep(1000) },
             _ => break,
         }
         result = membarrier(Command::PrivateExpedited);
     }
-    result
+    result.map(drop)
 }
 
 cfg_if::cfg_if! {

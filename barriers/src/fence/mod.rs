@@ -27,6 +27,8 @@
 //! assert!(owner.join().unwrap() || saw_busy);
 //! ```
 
+#[cfg(any(test, all(target_os = "macos", not(any(loom, miri)))))]
+mod mach;
 mod mode;
 
 cfg_if::cfg_if! {

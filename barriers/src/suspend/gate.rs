@@ -43,6 +43,20 @@ impl Gate {
         }
     }
 
+    /// For a child of `fork`: opens the gate if it is closed, and forgets those who were inside.
+    pub(super) fn reopen(&self) {
+        // ORDERING: Relaxed has no partner; those whom it forgets do not exist here.
+        let _ = self
+            .0
+            .fetch_update(Relaxed, Relaxed, |gate| (gate & CLOSED != 0).then_some(0));
+    }
+
+    /// For a child of `fork`: closes the gate, and forgets those who were inside.
+    pub(super) fn abandon(&self) {
+        // ORDERING: as in `reopen`.
+        self.0.store(CLOSED, Relaxed);
+    }
+
     /// Opens a closed gate.
     pub(super) fn open(&self) {
         // ORDERING: Release pairs with the Acquire in `try_enter`.

@@ -1,7 +1,6 @@
 //! Stops threads by signal, at any instruction, and reads their stacks and registers.
 //!
-//! This is for runtimes with no polls and no stack maps. Tags such as `suspend.park` name the rules
-//! in `docs/suspension.md`.
+//! This is for runtimes with no polls and no stack maps.
 //!
 //! ```
 //! use runtime_core_barriers::suspend::{DEFAULT_SIGNAL, Group};
@@ -24,15 +23,7 @@
 //! # Ok::<(), runtime_core_barriers::suspend::SuspendError>(())
 //! ```
 
-/// A static, which loom makes afresh for each execution.
-macro_rules! global {
-    ($(#[$meta:meta])* static $name:ident: $type:ty = $value:expr;) => {
-        #[cfg(not(loom))]
-        $(#[$meta])* static $name: $type = $value;
-        #[cfg(loom)]
-        loom::lazy_static! { static ref $name: $type = $value; }
-    };
-}
+// Tags such as `suspend.park` cite the rules in docs/internals/barriers.md.
 
 mod gate;
 mod os;
@@ -40,6 +31,7 @@ mod os;
 mod roll_call;
 mod round;
 pub(crate) mod shield;
+mod turn;
 
 use core::ffi::c_int;
 use core::fmt;
@@ -53,7 +45,7 @@ use std::vec::Vec;
 
 #[cfg(loom)]
 pub use self::roll_call::{Answer, RollCall};
-use self::round::{Round, Thread, Threads};
+use self::round::{Failure, Round, Thread, Threads};
 
 /// `SIGURG`: programs rarely use it, debuggers pass it on, and a stray one does nothing.
 pub const DEFAULT_SIGNAL: c_int = libc::SIGURG;
@@ -85,17 +77,22 @@ impl Group {
     /// The first call installs the signal's handler, which stays for the life of the process.
     ///
     /// # Errors
-    /// [`SuspendError::Signal`], [`SuspendError::Stack`] or [`SuspendError::Registered`].
+    /// [`SuspendError::Signal`], [`SuspendError::Stack`], [`SuspendError::Unreachable`] or
+    /// [`SuspendError::Registered`].
     ///
     /// # Safety
     /// The thread drops the registration before it exits.
     pub unsafe fn register(&self, name: impl Into<String>) -> Result<Registration, SuspendError> {
         let signal = self.0.signal;
-        let stack = os::stack().ok_or(SuspendError::Stack)?;
+        let stack = os::Stack::current().ok_or(SuspendError::Stack)?;
+        // SAFETY: it is this thread.
+        if !unsafe { os::ThreadId::current().signal(0) } {
+            return Err(SuspendError::Unreachable(name.into()));
+        }
         if !os::claim(signal, round::handler) {
             return Err(SuspendError::Signal(signal));
         }
-        let key = stack.end;
+        let key = stack.end();
         let thread = Thread::current(name.into(), stack);
         match lock(&self.0.threads).entry(key) {
             Entry::Vacant(place) => place.insert(thread),
@@ -113,8 +110,9 @@ impl Group {
     /// They resume when it returns. One group in the process is suspended at a time.
     ///
     /// # Errors
-    /// [`SuspendError::Silent`] if some threads do not answer within `timeout`. The others resume,
-    /// and `work` is not run.
+    /// [`SuspendError::Silent`] if some threads do not answer within `timeout`, and at once
+    /// [`SuspendError::Replaced`] or [`SuspendError::Unreachable`] if they never could. The others
+    /// resume, and `work` is not run.
     ///
     /// # Safety
     /// A stopped thread may hold any lock and be halfway through any write. So `work` does not
@@ -132,11 +130,15 @@ impl Group {
         // The caller's stack is scanned from here up, which leaves out `work` (suspend.self).
         let boundary = black_box(&raw const threads).expose_provenance();
         let round = Round::new(&threads, boundary);
-        if !round.gather(self.0.signal, timeout) {
+        if let Err(failure) = round.gather(self.0.signal, timeout) {
             // Naming the threads allocates, so the others must resume first.
             drop(round);
             let silent = threads.values().filter_map(Thread::name_if_silent);
-            return Err(SuspendError::Silent(silent.collect()));
+            return Err(match failure {
+                Failure::Timeout => SuspendError::Silent(silent.collect()),
+                Failure::Replaced => SuspendError::Replaced(self.0.signal),
+                Failure::Unreachable(thread) => SuspendError::Unreachable(thread.name.clone()),
+            });
         }
         let result = below(|| work(&Suspension(Some(&round))));
         let registered = round.includes_caller();
@@ -209,6 +211,11 @@ pub enum SuspendError {
     /// The threads with these names did not answer in time. They block the signal, or are running
     /// on a stack other than their own.
     Silent(Vec<String>),
+    /// Other code has replaced this signal's handler, as Go's runtime does for `SIGURG`.
+    Replaced(c_int),
+    /// The system will not signal the thread with this name. macOS refuses for the threads of its
+    /// dispatch queues.
+    Unreachable(String),
 }
 
 impl fmt::Display for SuspendError {
@@ -218,6 +225,11 @@ impl fmt::Display for SuspendError {
             Self::Stack => f.write_str("cannot find the bounds of this thread's stack"),
             Self::Registered => f.write_str("this thread is already registered for suspension"),
             Self::Silent(names) => write!(f, "threads {names:?} did not answer the stop signal"),
+            Self::Replaced(signal) => write!(
+                f,
+                "other code has replaced the handler of signal {signal}; suspend with another signal"
+            ),
+            Self::Unreachable(name) => write!(f, "the system cannot signal thread {name:?}"),
         }
     }
 }

@@ -19,13 +19,79 @@ impl ThreadId {
         Self(unsafe { libc::pthread_self() })
     }
 
-    /// A failure shows as the thread's silence.
+    /// Says whether the system can signal this thread. Signal zero only asks.
     ///
     /// # Safety
     /// The thread has not exited.
-    pub(super) unsafe fn signal(self, signal: c_int) {
+    pub(super) unsafe fn signal(self, signal: c_int) -> bool {
         // SAFETY: by the caller's promise.
-        unsafe { libc::pthread_kill(self.0, signal) };
+        let error = unsafe { libc::pthread_kill(self.0, signal) };
+        // A full queue of real-time signals empties again, and the signal is resent.
+        matches!(error, 0 | libc::EAGAIN)
+    }
+}
+
+/// A thread's stack.
+#[derive(Debug)]
+pub(super) struct Stack {
+    /// What the system reported at registration.
+    known: Range<usize>,
+    /// Whether the kernel extends it on demand, as it does the one that a process starts on.
+    grows: bool,
+}
+
+impl Stack {
+    pub(super) fn current() -> Option<Self> {
+        let known = stack()?;
+        let grows = is_initial_stack(&known);
+        Some(Self { known, grows })
+    }
+
+    pub(super) fn end(&self) -> usize {
+        self.known.end
+    }
+
+    /// A handler may call it.
+    pub(super) fn contains(&self, address: usize) -> bool {
+        self.known.contains(&address) || (self.grows && has_grown_to(&self.known, address))
+    }
+}
+
+cfg_if::cfg_if! {
+    if #[cfg(all(any(target_os = "linux", target_os = "android"), not(miri)))] {
+        fn auxiliary(key: libc::c_ulong) -> usize {
+            // SAFETY: it only reads what the kernel gave the process at its start.
+            unsafe { libc::getauxval(key) as usize }
+        }
+
+        /// The kernel puts `AT_RANDOM`'s bytes on that stack, just above the program's arguments. The
+        /// thread's id would not tell: after a `fork`, any thread may have the process's.
+        fn is_initial_stack(stack: &Range<usize>) -> bool {
+            let margin = auxiliary(libc::AT_PAGESZ);
+            (stack.start..stack.end.saturating_add(margin)).contains(&auxiliary(libc::AT_RANDOM))
+        }
+
+        /// musl reports only the part of the initial stack that is mapped so far, and glibc only
+        /// what the limit allows so far. The kernel keeps a gap below the stack, so memory is part of
+        /// it if there is no hole between them.
+        fn has_grown_to(stack: &Range<usize>, address: usize) -> bool {
+            let page = address & !(auxiliary(libc::AT_PAGESZ) - 1);
+            // SAFETY: the limit is a local. `msync` with `MS_ASYNC` only checks the mappings.
+            address < stack.start && unsafe {
+                let mut limit: libc::rlimit = mem::zeroed();
+                libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit) == 0
+                    && (stack.end - address) as libc::rlim_t <= limit.rlim_cur
+                    && libc::syscall(libc::SYS_msync, page, stack.start - page, libc::MS_ASYNC) == 0
+            }
+        }
+    } else {
+        fn is_initial_stack(_: &Range<usize>) -> bool {
+            false
+        }
+
+        fn has_grown_to(_: &Range<usize>, _: usize) -> bool {
+            false
+        }
     }
 }
 
@@ -41,6 +107,19 @@ pub(super) fn on_alternate_stack() -> bool {
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
+/// The address of the signal's handler, or `SIG_DFL` or `SIG_IGN`.
+fn disposition(signal: c_int) -> Option<usize> {
+    // SAFETY: it only writes the local, for which zeroes are valid.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        (libc::sigaction(signal, ptr::null(), &raw mut action) == 0).then_some(action.sa_sigaction)
+    }
+}
+
+pub(super) fn is_handled_by(signal: c_int, handler: Handler) -> bool {
+    disposition(signal) == Some(handler as usize)
+}
+
 /// Installs `handler` unless the signal has another, and unblocks the signal for this thread.
 pub(super) fn claim(signal: c_int, handler: Handler) -> bool {
     use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
@@ -48,11 +127,11 @@ pub(super) fn claim(signal: c_int, handler: Handler) -> bool {
     if [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP].contains(&signal) {
         return false;
     }
+    let ours = [libc::SIG_DFL, libc::SIG_IGN, handler as usize];
+    let free = disposition(signal).is_some_and(|current| ours.contains(&current));
     // SAFETY: zeroes are valid for these C structures, and every pointer is to a local.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
-        let free = libc::sigaction(signal, ptr::null(), &raw mut action) == 0
-            && [libc::SIG_DFL, libc::SIG_IGN, handler as usize].contains(&action.sa_sigaction);
         action.sa_sigaction = handler as usize;
         // No SA_ONSTACK: the registers must be saved on the stack that is scanned.
         action.sa_flags = (libc::SA_SIGINFO | libc::SA_RESTART) as _;
@@ -68,7 +147,7 @@ pub(super) fn claim(signal: c_int, handler: Handler) -> bool {
 
 cfg_if::cfg_if! {
     if #[cfg(loom)] {
-        pub(super) fn stack() -> Option<Range<usize>> {
+        fn stack() -> Option<Range<usize>> {
             None
         }
 
@@ -79,7 +158,7 @@ cfg_if::cfg_if! {
         pub(super) fn wake(_: &AtomicU32) {}
     } else if #[cfg(any(target_os = "linux", target_os = "android"))] {
         /// The calling thread's stack.
-        pub(super) fn stack() -> Option<Range<usize>> {
+        fn stack() -> Option<Range<usize>> {
             let (mut low, mut size) = (ptr::null_mut(), 0);
             // SAFETY: the attributes are used and destroyed only if they were initialised.
             unsafe {
@@ -115,7 +194,7 @@ cfg_if::cfg_if! {
         }
     } else {
         #[cfg(target_vendor = "apple")]
-        pub(super) fn stack() -> Option<Range<usize>> {
+        fn stack() -> Option<Range<usize>> {
             // SAFETY: the calling thread exists.
             let (high, size) = unsafe {
                 let me = libc::pthread_self();
@@ -125,7 +204,7 @@ cfg_if::cfg_if! {
         }
 
         #[cfg(not(target_vendor = "apple"))]
-        pub(super) fn stack() -> Option<Range<usize>> {
+        fn stack() -> Option<Range<usize>> {
             None
         }
 

@@ -66,6 +66,11 @@ impl RollCall {
         self.missing.load(Relaxed) == 0
     }
 
+    /// For a child of `fork`: ends a round whose stopper does not exist here.
+    pub(super) fn abandon(&self) {
+        self.gate.abandon();
+    }
+
     /// Resumes the threads that stayed.
     pub fn dismiss(&self) {
         // ORDERING: Release pairs with the Acquire in `attend`, and shows what the stopper wrote.

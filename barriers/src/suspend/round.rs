@@ -8,11 +8,12 @@ use core::ptr::{self, NonNull};
 use portable_atomic::{AtomicUsize, Ordering::Relaxed};
 use std::collections::BTreeMap;
 use std::string::String;
-use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::roll_call::{Answer, RollCall};
-use super::{lock, os, shield};
+use super::roll_call::Answer;
+use super::turn::{self, ROLL_CALL};
+use super::{os, shield};
+use crate::process_lock::ProcessGuard;
 
 const WORD: usize = size_of::<usize>();
 
@@ -20,31 +21,28 @@ const WORD: usize = size_of::<usize>();
 const RESEND: Duration = Duration::from_millis(20);
 
 /// Room for the stopper's own signal frame, which Arm's matrix extension takes past 64 KiB.
-type Frame = UnsafeCell<[usize; (128 << 10) / WORD]>;
+struct Frame(UnsafeCell<[usize; (128 << 10) / WORD]>);
 
-/// One round at a time, or two stoppers could stop each other (suspend.turn).
-static TURN: Mutex<Frame> = Mutex::new(UnsafeCell::new([0; _]));
+// SAFETY: only the thread that has the turn uses it.
+unsafe impl Sync for Frame {}
 
-global! {
-    /// Only the holder of the turn gathers and dismisses.
-    static ROLL_CALL: RollCall = RollCall::idle();
-}
+static FRAME: Frame = Frame(UnsafeCell::new([0; _]));
 
 /// A group's threads, by the upper ends of their stacks.
 pub(super) type Threads = BTreeMap<usize, Thread>;
 
 #[derive(Debug)]
 pub(super) struct Thread {
-    name: String,
+    pub(super) name: String,
     id: os::ThreadId,
-    stack: Range<usize>,
+    stack: os::Stack,
     /// An address in its handler's frame, or zero if it has not answered the latest round.
     // ORDERING: Relaxed throughout; the roll call orders it wherever it must be exact.
     stopped_at: AtomicUsize,
 }
 
 impl Thread {
-    pub(super) fn current(name: String, stack: Range<usize>) -> Self {
+    pub(super) fn current(name: String, stack: os::Stack) -> Self {
         Self {
             name,
             id: os::ThreadId::current(),
@@ -66,14 +64,21 @@ impl Thread {
 pub(super) struct Round<'a> {
     threads: &'a Threads,
     stopper: os::ThreadId,
-    /// Where the stopper's stack stops being stable. What lies below is copied to `frame`.
+    /// Where the stopper's stack stops being stable. What lies below is copied to `FRAME`.
     boundary: usize,
-    frame: MutexGuard<'static, Frame>,
+    _turn: ProcessGuard<'static>,
+}
+
+/// Why some threads did not stop. It allocates nothing, since others may have.
+pub(super) enum Failure<'a> {
+    Timeout,
+    Replaced,
+    Unreachable(&'a Thread),
 }
 
 impl<'a> Round<'a> {
     pub(super) fn new(threads: &'a Threads, boundary: usize) -> Self {
-        let frame = lock(&TURN);
+        let _turn = turn::take();
         for thread in threads.values() {
             thread.stopped_at.store(0, Relaxed);
         }
@@ -81,7 +86,7 @@ impl<'a> Round<'a> {
             threads,
             stopper: os::ThreadId::current(),
             boundary: boundary / WORD * WORD,
-            frame,
+            _turn,
         }
     }
 
@@ -89,9 +94,10 @@ impl<'a> Round<'a> {
         self.threads.values().any(|it| it.id == self.stopper)
     }
 
-    /// Signals the threads, and says whether they all stopped in time.
-    pub(super) fn gather(&self, signal: c_int, timeout: Duration) -> bool {
-        shield::exclude(|| {
+    /// Signals the threads until they have all stopped.
+    pub(super) fn gather(&self, signal: c_int, timeout: Duration) -> Result<(), Failure<'a>> {
+        let mut failure = Failure::Timeout;
+        let all_stopped = shield::exclude(|| {
             let (start, mut send_at) = (Instant::now(), Duration::ZERO);
             let (round, awaited) = (NonNull::from(self).cast(), self.threads.len() as u32);
             ROLL_CALL.gather(round, awaited, || {
@@ -102,14 +108,25 @@ impl<'a> Round<'a> {
                 if waited < send_at {
                     return Some(send_at - waited);
                 }
-                for thread in self.threads.values().filter(|thread| thread.is_silent()) {
-                    // SAFETY: a registered thread has not exited.
-                    unsafe { thread.id.signal(signal) };
+                if let Err(hopeless) = self.signal_the_silent(signal) {
+                    failure = hopeless;
+                    return None;
                 }
                 send_at = start.elapsed() + RESEND;
                 Some(RESEND.min(timeout))
             })
-        })
+        });
+        if all_stopped { Ok(()) } else { Err(failure) }
+    }
+
+    fn signal_the_silent(&self, signal: c_int) -> Result<(), Failure<'a>> {
+        if !os::is_handled_by(signal, handler) {
+            return Err(Failure::Replaced);
+        }
+        let mut silent = self.threads.values().filter(|thread| thread.is_silent());
+        // SAFETY: a registered thread has not exited.
+        let refused = silent.find(|thread| !unsafe { thread.id.signal(signal) });
+        refused.map_or(Ok(()), |thread| Err(Failure::Unreachable(thread)))
     }
 
     /// Records where the calling thread stopped, if it is awaited.
@@ -117,13 +134,13 @@ impl<'a> Round<'a> {
         let (_, thread) = self.threads.range(here..).next()?;
         let me = os::ThreadId::current();
         // On another stack its own cannot be bounded, so it waits for the signal to be resent.
-        let at_home = thread.stack.contains(&here) && !os::on_alternate_stack();
+        let at_home = thread.stack.contains(here) && !os::on_alternate_stack();
         if thread.id != me || !at_home || !thread.is_silent() {
             return None;
         }
         if me == self.stopper {
             // SAFETY: only the stopper uses the frame, and it was interrupted in `gather`.
-            let frame = unsafe { &mut *self.frame.get() };
+            let frame = unsafe { &mut *FRAME.0.get() };
             let frame = frame.get_mut(..self.boundary.checked_sub(here)? / WORD)?;
             // SAFETY: these are live frames of this thread's stack.
             frame
@@ -145,7 +162,7 @@ impl<'a> Round<'a> {
             let mut low = thread.stopped_at.load(Relaxed);
             if thread.id == self.stopper {
                 // SAFETY: no handler writes the frame once `gather` has returned.
-                let frame = unsafe { &*self.frame.get() };
+                let frame = unsafe { &*FRAME.0.get() };
                 frame[..(self.boundary - low) / WORD]
                     .iter()
                     .copied()
@@ -154,7 +171,7 @@ impl<'a> Round<'a> {
             }
             // SAFETY: the thread is stopped below `low`. The kernel put its registers above that,
             // and below its red zone (suspend.roots).
-            unsafe { words(low..thread.stack.end) }.for_each(&mut visit);
+            unsafe { words(low..thread.stack.end()) }.for_each(&mut visit);
         }
     }
 }
@@ -185,6 +202,7 @@ fn spill_windows(count: u32) {
 }
 
 /// Uses no lock, allocation or thread-local variable (suspend.handler).
+#[inline(never)]
 pub(super) extern "C" fn handler(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
     let errno = errno::errno();
     if cfg!(any(target_arch = "sparc", target_arch = "sparc64")) {
