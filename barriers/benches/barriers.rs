@@ -204,6 +204,10 @@ fn interference(suite: &mut Suite) {
         row.ours("other cores polling", |n| {
             beside(other_cores(), mutator, || stops(n))
         })
+        .ours("by the only running thread", |n| {
+            let mut me = world.attach("alone");
+            repeat(n, || drop(me.stop_others()))
+        })
         .ours("and one thread blocked", |n| {
             let mut idle = world.attach("idle");
             idle.blocked(|| beside(other_cores(), mutator, || stops(n)))
@@ -211,7 +215,7 @@ fn interference(suite: &mut Suite) {
         .run()
     });
     let title = "Stopping and resuming threads that are in blocked regions";
-    let threads = [1, 10, 100, 1_000, 10_000];
+    let threads = [1, 10, 100, 1_000, 10_000, 100_000];
     suite.sweep(
         "barriers.stop_blocked",
         title,

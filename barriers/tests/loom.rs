@@ -5,6 +5,7 @@ use loom::cell::Cell;
 use runtime_core_barriers::safepoint::{Participant, World};
 use runtime_core_barriers::sync::{Arc, AtomicBool, Ordering::Relaxed, model, thread};
 use runtime_core_barriers::{Microlock, fence};
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 /// Plain memory: loom fails the model if two accesses are unordered.
@@ -164,6 +165,120 @@ fn handshake_against_blocked_region() {
         let shook = world.handshake(id, Duration::MAX).map(|_stop| heap.touch());
         target.join().unwrap();
         assert_eq!(heap.touches(), 2 + u32::from(shook.is_ok()));
+    });
+}
+
+/// The second stop passes over a thread that the first one found blocked, or that it parked.
+#[test]
+fn a_thread_rejoins_between_two_stops() {
+    let mutate = |mut me: Participant, heap: &Heap| {
+        me.blocked(|| {});
+        heap.touch();
+        me.poll();
+        heap.touch();
+    };
+    against_stop(mutate, |world, heap| {
+        drop(world.stop());
+        collect(world, heap);
+    });
+}
+
+#[test]
+fn own_request_against_stop() {
+    let mutate = |mut me: Participant, heap: &Heap| {
+        me.request_poll();
+        heap.touch();
+        me.blocked(|| {});
+        assert!(me.is_poll_due());
+        me.poll();
+        heap.touch();
+    };
+    against_stop(mutate, collect);
+}
+
+/// Counts as a touch of the heap when it is dropped.
+struct Frames(Heap);
+
+// SAFETY: loom runs its threads one at a time.
+unsafe impl Send for Frames {}
+
+impl Drop for Frames {
+    fn drop(&mut self) {
+        self.0.touch();
+    }
+}
+
+/// The closure never overlaps the thread's use of its data, nor the dropping of it.
+#[test]
+fn closure_against_detach() {
+    for leave in [
+        Participant::poll,
+        Participant::enter_blocked,
+        |_: &mut _| {},
+    ] {
+        model(move || {
+            let (world, heap) = (World::new(), Heap::default());
+            let mut target = world.attach("target");
+            target.set_data(Frames(heap.clone()));
+            let id = target.id();
+            let target = thread::spawn(move || {
+                target.data::<Frames>().unwrap().0.touch();
+                leave(&mut target);
+            });
+            let ran = world.run_for(id, Duration::MAX, |mut it| {
+                it.data::<Frames>().unwrap().0.touch();
+            });
+            target.join().unwrap();
+            assert_eq!(heap.touches(), 2 + u32::from(ran.is_ok()));
+        });
+    }
+}
+
+/// A lost wake-up is a deadlock, which loom reports.
+#[test]
+fn task_against_stop() {
+    struct Wakeup(loom::sync::Notify);
+
+    impl Wake for Wakeup {
+        fn wake(self: Arc<Self>) {
+            self.0.notify();
+        }
+    }
+
+    let mutate = |mut me: Participant, heap: &Heap| {
+        let wakeup = Arc::new(Wakeup(loom::sync::Notify::new()));
+        let waker = Waker::from(wakeup.clone());
+        heap.touch();
+        me.enter_blocked();
+        while me
+            .poll_leave_blocked(&mut Context::from_waker(&waker))
+            .is_pending()
+        {
+            wakeup.0.wait();
+        }
+        heap.touch();
+    };
+    against_stop(mutate, collect);
+}
+
+/// An allocator's refill may undo a ring, but then its check finds the poll due.
+#[test]
+fn ring_against_refill() {
+    model(|| {
+        let (world, open) = (World::new(), Arc::new(AtomicBool::new(true)));
+        let (mut me, limit) = (world.attach("allocator"), open.clone());
+        // A swap, because loom misorders a plain store against another thread's.
+        me.on_request(move || _ = limit.swap(false, Relaxed));
+        let requester = thread::spawn(move || drop(world.stop()));
+        open.swap(true, Relaxed);
+        fence::light();
+        if !me.is_poll_due() {
+            // It does not poll here, so the model spins for ever unless a ring follows the refill.
+            while open.load(Relaxed) {
+                thread::yield_now();
+            }
+        }
+        me.blocked(|| requester.join().unwrap());
     });
 }
 

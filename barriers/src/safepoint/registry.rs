@@ -269,3 +269,25 @@ impl Registry {
         self.parked = 0;
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stop_takes_blocked_threads_off_the_list_that_later_stops_walk() {
+        let mut registry = Registry::default();
+        let records = [(); 5].map(|()| Arc::new(Record::new("thread".into())));
+        for record in &records {
+            registry.add(record.clone());
+            registry.activate(record);
+        }
+        records[1..].iter().for_each(|it| it.set_running(false));
+        let (requester, target) = (Some(records[0].id), None);
+        registry.begin(Request { requester, target });
+        registry.pass_over_blocked();
+        registry.end();
+        assert_eq!(registry.active.len(), 1);
+        assert!(records[1..].iter().all(|it| it.announce(true)));
+    }
+}

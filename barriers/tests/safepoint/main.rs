@@ -1,8 +1,14 @@
 //! Safepoints on real threads.
 #![cfg(not(loom))]
 
+mod access;
+mod cost;
+#[cfg(all(unix, not(miri)))]
+mod fork;
+mod regions;
+
 use runtime_core_barriers::Volatile;
-use runtime_core_barriers::safepoint::{Participant, StopError, World};
+use runtime_core_barriers::safepoint::{Participant, StopError, ThreadId, ThreadState, World};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Barrier, mpsc};
@@ -17,6 +23,12 @@ struct Finish<'a>(&'a Volatile<bool>);
 impl Drop for Finish<'_> {
     fn drop(&mut self) {
         self.0.store(true);
+    }
+}
+
+fn await_state(world: &World, id: ThreadId, state: ThreadState) {
+    while world.thread(id).unwrap().state != state {
+        thread::yield_now();
     }
 }
 
@@ -248,29 +260,4 @@ fn a_thousand_threads_stop() {
         assert_eq!(arrived.load(), 0);
     });
     assert_eq!(arrived.load(), THREADS);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_forked_child_stops_its_own_threads() {
-    let inherited = World::new();
-    let mut me = inherited.attach("forker");
-    // SAFETY: the child uses only this thread's state, and ends with `_exit`.
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        let worked = catch_unwind(AssertUnwindSafe(|| {
-            for world in [inherited.clone(), World::new()] {
-                let mut other = world.attach("other");
-                other.enter_blocked();
-                me.blocked(|| drop(world.stop()));
-                other.leave_blocked();
-            }
-        }));
-        // SAFETY: `_exit` has no precondition.
-        unsafe { libc::_exit(worked.is_err().into()) }
-    }
-    let mut status = -1;
-    // SAFETY: `status` is writable.
-    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
-    assert_eq!(status, 0);
 }
