@@ -43,7 +43,7 @@ fn a_difference_is_found_at_every_position_of_every_length() {
             let zeros = vec![T::default(); len];
             let mut a = left.place::<K, T>(&zeros, Place::random(&mut rng), 0xAA);
             let mut b = right.place::<K, T>(&zeros, Place::random(&mut rng), 0x55);
-            for index in positions(len) {
+            for index in (0..len).step_by(scaled(1, 7)) {
                 assert_difference_found::<K, T>(&mut a, &mut b, index, len + index);
             }
         }

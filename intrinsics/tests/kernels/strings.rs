@@ -213,7 +213,7 @@ fn a_character_or_substring_is_found_at_every_position() {
             let mut bytes =
                 left.place::<Slice, u8>(&vec![0xE8; len], Place::random(&mut rng), 0xE9);
             let mut units = right.place::<Slice, u16>(&vec![0xE8; len], Place::random(&mut rng), 0);
-            for index in positions(len).rev() {
+            for index in (0..len).rev() {
                 (bytes.elements()[index], units.elements()[index]) = (0xE9, 0xE9);
                 for text in [Str::Latin1(bytes.elements()), Str::Utf16(units.elements())] {
                     assert_eq!(text.index_of_char(0xE9, 0), Some(index), "length {len}");

@@ -20,11 +20,6 @@ pub(crate) const fn scaled(native: usize, miri: usize) -> usize {
     if cfg!(miri) { miri } else { native }
 }
 
-/// Every index below `len`, or for Miri one in seven.
-pub(crate) fn positions(len: usize) -> impl DoubleEndedIterator<Item = usize> {
-    (0..len).step_by(scaled(1, 7))
-}
-
 /// Runs `test` on each back end that this CPU has.
 pub(crate) fn on_every_level(mut test: impl FnMut()) {
     // The level is process-wide.
