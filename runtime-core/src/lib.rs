@@ -40,5 +40,6 @@ pub use runtime::*;
 #[cfg(all(doctest, feature = "runtime"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/adopting.md")]
+#[doc = include_str!("../../docs/intrinsics.md")]
 #[doc = include_str!("../../docs/runtime.md")]
 struct Manual;

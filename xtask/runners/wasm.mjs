@@ -29,7 +29,7 @@ function run(args) {
     try {
         ok = wasi.start(new WebAssembly.Instance(module, wasi.getImportObject())) === 0;
     } catch (error) {
-        trap = error.stack;
+        trap = `${error}\n`;
     }
     closeSync(fd);
     const output = readFileSync(log, "utf8") + trap;
