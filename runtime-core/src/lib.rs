@@ -41,5 +41,6 @@ pub use runtime::*;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/adopting.md")]
 #[doc = include_str!("../../docs/intrinsics.md")]
+#[doc = include_str!("../../docs/barriers.md")]
 #[doc = include_str!("../../docs/runtime.md")]
 struct Manual;
