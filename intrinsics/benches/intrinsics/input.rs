@@ -187,8 +187,8 @@ impl<A: Letter, B: Letter> Input<A, B> {
         let time = move |pass: fn(&Self, K) -> i32, passes| {
             harness::repeat(passes, || assert_eq!(pass(self, kernel), expected))
         };
-        let best = harness::best_placed(places, |pass| time(pass, 1));
-        move |passes| time(best, passes)
+        let median = harness::median_placed(places, |pass| time(pass, 1));
+        move |passes| time(median, passes)
     }
 
     /// A digest of what `kernel` writes to the first array of each case.

@@ -70,11 +70,11 @@ fn cycle_after<L: Lock>(policy: Policy, n: u64, prepare: fn(&L, &mut L::Thread<'
     locks.iter().for_each(|lock| prepare(lock, &mut thread));
     let copies = [laps::<L, 0>, laps::<L, 16>, laps::<L, 32>, laps::<L, 48>];
     let mut total = n;
-    let best = harness::best_placed(copies, |laps| {
+    let median = harness::median_placed(copies, |laps| {
         total += TRIAL_LAPS;
         laps(TRIAL_LAPS, &locks, &mut thread)
     });
-    let time = best(n, &locks, &mut thread);
+    let time = median(n, &locks, &mut thread);
     drop(thread);
     check(&locks, &world, total * CYCLE);
     time

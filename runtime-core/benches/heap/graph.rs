@@ -38,7 +38,7 @@ impl Graph {
     }
 }
 
-pub(crate) fn start(m: &mut Mutator, size: usize) -> Result<Running, Error> {
+pub(crate) fn start(mut m: Mutator, size: usize) -> Result<Running, Error> {
     let runtime = m.runtime().clone();
     let mut graph = Graph {
         vertices: m.new_array(&runtime.class()?, size)?.root(),
@@ -53,13 +53,13 @@ pub(crate) fn start(m: &mut Mutator, size: usize) -> Result<Running, Error> {
     }
     // Twice round, for the two edges.
     for at in 0..2 * size {
-        graph.rewire(m, at % size, 0)?;
+        graph.rewire(&mut m, at % size, 0)?;
     }
-    Ok(Box::new(move |m, steps| {
+    Ok(Box::new(move |steps| {
         let (mut sum, mut gaps) = (0, Gaps::start(steps));
         for step in 0..steps {
             let at = graph.random.below(size);
-            sum += graph.rewire(m, at, step)?;
+            sum += graph.rewire(&mut m, at, step)?;
             gaps.after(step);
         }
         Ok(Pass::of(&[gaps], sum))

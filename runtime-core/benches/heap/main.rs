@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `heap.` | three times the live data, for every contender |
 //! | `heap_tight.` | one and a half times the live data |
-//! | `heap_default.` | no settings |
+//! | `heap_default.` | no settings; gc-arena, which has no limit to set, joins in |
 //! | `heap_10x.` | no settings, ten times the data and the steps, and no peers |
 //! | `heap_barrier.` | a loop of stores, for the cost of the write barrier |
 //!
@@ -16,6 +16,7 @@
 //!
 //! HEAP is `default` or a multiple of the live data. SCALE multiplies the data and the steps.
 
+mod arena;
 mod barrier;
 mod graph;
 mod server;
@@ -28,12 +29,13 @@ use std::{env, io, process};
 const MIB: usize = 1 << 20;
 
 /// A program that has built its live data. Each call makes a pass of so many steps.
-type Running = Box<dyn FnMut(&mut Mutator, u64) -> Result<Pass, Error>>;
+type Running = Box<dyn FnMut(u64) -> Result<Pass, Error>>;
 
 #[derive(Clone, Copy)]
 struct Program {
     name: &'static str,
-    start: fn(&mut Mutator, usize) -> Result<Running, Error>,
+    start: fn(Mutator, usize) -> Result<Running, Error>,
+    on_gc_arena: Option<fn(usize) -> Running>,
     /// The number of entries, messages or vertices.
     size: usize,
     /// The live bytes for each of those, in our heap.
@@ -45,6 +47,7 @@ const PROGRAMS: [Program; 4] = [
     Program {
         name: "server",
         start: server::start::<1>,
+        on_gc_arena: Some(arena::server),
         size: 2_048_000,
         bytes_each: 128,
         steps: 4_000_000,
@@ -52,6 +55,7 @@ const PROGRAMS: [Program; 4] = [
     Program {
         name: "server_threads",
         start: server::start::<2>,
+        on_gc_arena: None,
         size: 2_048_000,
         bytes_each: 128,
         steps: 3_200_000,
@@ -59,6 +63,7 @@ const PROGRAMS: [Program; 4] = [
     Program {
         name: "window",
         start: window::start,
+        on_gc_arena: Some(arena::window),
         size: 200_000,
         bytes_each: 1048,
         steps: 3_200_000,
@@ -66,6 +71,7 @@ const PROGRAMS: [Program; 4] = [
     Program {
         name: "graph",
         start: graph::start,
+        on_gc_arena: Some(arena::graph),
         size: 1 << 21,
         bytes_each: 72,
         steps: 12_000_000,
@@ -120,8 +126,9 @@ fn run(name: &str, options: &[&str]) -> Result<(), Error> {
         option.map(|it| it.parse::<f64>().expect("an option is a number"))
     };
     let program = Program::named(name).scaled(number(1).unwrap_or(1.0));
-    let mut m = attach(number(0).map(|multiple| program.heap_mib(multiple)))?;
-    let mut running = (program.start)(&mut m, program.size)?;
+    let m = attach(number(0).map(|multiple| program.heap_mib(multiple)))?;
+    let runtime = m.runtime().clone();
+    let mut running = (program.start)(m, program.size)?;
     println!("{name}: {} MiB live", program.live_mib());
     for _ in 0..number(2).unwrap_or(4.0) as usize {
         let Pass {
@@ -129,19 +136,18 @@ fn run(name: &str, options: &[&str]) -> Result<(), Error> {
             stall,
             p999,
             checksum,
-        } = running(&mut m, program.steps)?;
+        } = running(program.steps)?;
         let peak = harness::peak_resident_mib(process::id()).unwrap_or(f64::NAN);
         println!(
             "time {time:.2?}, stall {stall:.2?}, 99.9% {p999:.2?}, peak {peak:.0} MiB, checksum {checksum}"
         );
     }
-    println!("{:#?}", m.runtime().stats().heap);
+    println!("{:#?}", runtime.stats().heap);
     Ok(())
 }
 
 /// Answers the harness, whose requests are `STEPS PROGRAM SIZE`.
-fn serve(heap_mib: Option<usize>) -> Result<(), Error> {
-    let mut m = attach(heap_mib)?;
+fn serve(start: impl Fn(Program, usize) -> Result<Running, Error>) -> Result<(), Error> {
     let mut running = None;
     for request in io::stdin().lines().map_while(Result::ok) {
         let [steps, name, size] = request.split(' ').collect::<Vec<_>>()[..] else {
@@ -149,9 +155,9 @@ fn serve(heap_mib: Option<usize>) -> Result<(), Error> {
         };
         let running = match &mut running {
             Some(running) => running,
-            None => running.insert((Program::named(name).start)(&mut m, size.parse().unwrap())?),
+            None => running.insert(start(Program::named(name), size.parse().unwrap())?),
         };
-        println!("{}", running(&mut m, steps.parse().unwrap())?);
+        println!("{}", running(steps.parse().unwrap())?);
     }
     Ok(())
 }
@@ -223,6 +229,12 @@ fn bench() {
             let collectors = ["Serial", "Parallel", "G1", "Z"];
             entrants.extend(collectors.map(|it| hotspot(it, program.live_mib(), heap)));
             entrants.push(go(heap));
+            if heap.is_none() && program.on_gc_arena.is_some() {
+                entrants.push(peer(
+                    "gc-arena",
+                    Outside::this_binary(&["serve", "gc-arena"]),
+                ));
+            }
             compare(&mut suite, prefix, program, &entrants);
         }
     }
@@ -240,7 +252,10 @@ fn main() -> Result<(), Error> {
         .filter(|&it| it != "--bench");
     match words.collect::<Vec<_>>()[..] {
         ["run", name, ref options @ ..] => return run(name, options),
-        ["serve", heap] => return serve(heap.parse().ok()),
+        ["serve", "gc-arena"] => {
+            return serve(|it, size| Ok(it.on_gc_arena.expect("one thread")(size)));
+        }
+        ["serve", heap] => return serve(|it, size| (it.start)(attach(heap.parse().ok())?, size)),
         // `cargo test --benches` checks each program at a small size.
         [] if args.is_empty() => {
             for program in PROGRAMS {

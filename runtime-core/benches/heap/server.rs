@@ -6,9 +6,9 @@ use harness::{Gaps, Pass};
 use runtime_core::{Array, Class, Error, Mutator, Root, class};
 use std::thread;
 
-const PAYLOAD: usize = 72;
-const ITEMS: usize = 32;
-const REPLACE_EVERY: u64 = 4;
+pub(crate) const PAYLOAD: usize = 72;
+pub(crate) const ITEMS: usize = 32;
+pub(crate) const REPLACE_EVERY: u64 = 4;
 
 class! {
     struct Entry { payload: Array<i8>, key: i64, version: i64 }
@@ -110,7 +110,7 @@ impl<const THREADS: usize> Server<THREADS> {
     }
 }
 
-pub(crate) fn start<const THREADS: usize>(m: &mut Mutator, size: usize) -> Result<Running, Error> {
+pub(crate) fn start<const THREADS: usize>(mut m: Mutator, size: usize) -> Result<Running, Error> {
     let runtime = m.runtime().clone();
     let server = Server::<THREADS> {
         table: m.new_array(&runtime.class()?, size)?.root(),
@@ -119,11 +119,11 @@ pub(crate) fn start<const THREADS: usize>(m: &mut Mutator, size: usize) -> Resul
         bytes: runtime.class()?,
     };
     for key in 0..size {
-        server.replace(m, key)?;
+        server.replace(&mut m, key)?;
     }
     let mut seed = 0;
-    Ok(Box::new(move |m, steps| {
+    Ok(Box::new(move |steps| {
         seed += THREADS as u64;
-        server.pass(m, seed, steps)
+        server.pass(&mut m, seed, steps)
     }))
 }

@@ -4,7 +4,7 @@ use crate::Running;
 use harness::{Gaps, Pass};
 use runtime_core::{Array, Class, Error, Mutator, Root, intrinsics};
 
-const MESSAGE: usize = 1024;
+pub(crate) const MESSAGE: usize = 1024;
 
 struct Window {
     ring: Root<Array<Array<i8>>>,
@@ -26,7 +26,7 @@ impl Window {
     }
 }
 
-pub(crate) fn start(m: &mut Mutator, size: usize) -> Result<Running, Error> {
+pub(crate) fn start(mut m: Mutator, size: usize) -> Result<Running, Error> {
     let runtime = m.runtime().clone();
     let mut window = Window {
         ring: m.new_array(&runtime.class()?, size)?.root(),
@@ -34,12 +34,12 @@ pub(crate) fn start(m: &mut Mutator, size: usize) -> Result<Running, Error> {
         sent: 0,
     };
     for _ in 0..size {
-        window.push(m)?;
+        window.push(&mut m)?;
     }
-    Ok(Box::new(move |m, steps| {
+    Ok(Box::new(move |steps| {
         let (mut sum, mut gaps) = (0, Gaps::start(steps));
         for step in 0..steps {
-            sum += window.push(m)?;
+            sum += window.push(&mut m)?;
             gaps.after(step);
         }
         Ok(Pass::of(&[gaps], sum))

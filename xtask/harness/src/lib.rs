@@ -37,7 +37,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 pub use outside::{Jdk, Outside, Process, Source};
-pub use placement::{best_placed, skew};
+pub use placement::{median_placed, skew};
 pub use program::{Entrant, Gaps, Pass, peak_resident_mib};
 pub use record::{Chart, Line, Record, Side, fastest_peer, table};
 pub use row::{Done, Row};

@@ -11,8 +11,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::rc::Rc;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use crate::rounds;
 
@@ -141,6 +142,8 @@ impl Outside {
             .expect("a file name");
         let mut java = Command::new(bin.join("java"));
         java.args(["-XX:+DisplayVMOutputToStderr", "-XX:-PrintWarnings"]);
+        // The log would go to standard output, among the answers.
+        java.args(["-Xlog:disable", "-Xlog:all=error:stderr"]);
         java.args(&self.flags).arg("-cp").arg(dir).arg(class);
         Ok(java)
     }
@@ -215,19 +218,36 @@ pub struct Process {
 impl Process {
     /// Runs a workload and returns the number that it answers.
     pub fn ask(&mut self, workload: &str, iterations: u64) -> u64 {
-        let answer = self.exchange(workload, iterations);
+        self.request(workload, iterations);
+        let answer = read_line(&mut self.answers);
         let number = answer.trim().parse().ok();
         number.unwrap_or_else(|| panic!("the peer failed on `{workload}`: it answered {answer:?}"))
     }
 
     /// Runs a workload and returns the line that it answers, which is empty if the peer has ended.
-    pub(crate) fn exchange(&mut self, workload: &str, iterations: u64) -> String {
+    /// A peer that takes too long, as one can in a heap that is too small for it, is ended.
+    pub(crate) fn exchange_within(
+        &mut self,
+        workload: &str,
+        iterations: u64,
+        limit: Duration,
+    ) -> String {
+        self.request(workload, iterations);
+        let (sender, receiver) = mpsc::channel();
+        thread::scope(|scope| {
+            scope.spawn(|| sender.send(read_line(&mut self.answers)));
+            receiver.recv_timeout(limit).unwrap_or_else(|_| {
+                // This fails only if the peer has already ended.
+                let _ = self.child.kill();
+                String::new()
+            })
+        })
+    }
+
+    /// A failure shows as an empty answer.
+    fn request(&mut self, workload: &str, iterations: u64) {
         let requests = self.child.stdin.as_mut().expect("piped");
-        let mut answer = String::new();
-        let exchange = requests
-            .write_all(format!("{iterations} {workload}\n").as_bytes())
-            .and_then(|()| self.answers.read_line(&mut answer));
-        exchange.map(|_| answer).unwrap_or_default()
+        let _ = requests.write_all(format!("{iterations} {workload}\n").as_bytes());
     }
 
     /// The process id, for reading its memory use.
@@ -259,6 +279,14 @@ impl Process {
             }
         }
     }
+}
+
+fn read_line(answers: &mut impl BufRead) -> String {
+    answers
+        .lines()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default()
 }
 
 impl Drop for Process {

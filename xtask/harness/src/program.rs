@@ -12,6 +12,8 @@ use crate::{Outside, Record, Side};
 
 /// A peer whose warm-up takes longer than this makes one more pass, and not three.
 const SLOW_PASS: Duration = Duration::from_millis(2500);
+/// A peer that takes longer than this over a pass is left out.
+const HOPELESS_PASS: Duration = Duration::from_secs(60);
 
 /// Notes the gaps in one thread's progress, which is how a program sees its collector.
 #[derive(Debug)]
@@ -166,8 +168,12 @@ pub(crate) fn measure(id: &str, workload: &str, steps: u64, entrants: &[Entrant]
 /// fit in the heap that it was given.
 fn run(entrant: &Entrant, workload: &str, steps: u64) -> Option<(Vec<Pass>, Option<f64>)> {
     let mut process = entrant.program.start()?;
+    let limit = match entrant.side {
+        Side::Ours => Duration::MAX,
+        Side::Peer => HOPELESS_PASS,
+    };
     let mut pass = || {
-        let pass = Pass::parse(&process.exchange(workload, steps));
+        let pass = Pass::parse(&process.exchange_within(workload, steps, limit));
         if pass.is_none() {
             let failure = format!("{} did not finish `{workload}`", entrant.name);
             assert_eq!(entrant.side, Side::Peer, "{failure}");

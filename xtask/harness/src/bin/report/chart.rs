@@ -10,33 +10,38 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::Outcome;
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 const FONT: &str = "sans-serif";
 const WIDTH: u32 = 860;
 const BAR: u32 = 26;
 const GRID: RGBColor = RGBColor(228, 228, 228);
-const OURS: [RGBColor; 4] = [
+pub(crate) const OURS: [RGBColor; 4] = [
     RGBColor(0, 90, 181),
     RGBColor(0, 158, 115),
     RGBColor(86, 180, 233),
     RGBColor(120, 70, 190),
 ];
-const PEERS: [RGBColor; 4] = [
+pub(crate) const PEERS: [RGBColor; 4] = [
     RGBColor(140, 140, 140),
     RGBColor(230, 159, 0),
     RGBColor(213, 94, 0),
     RGBColor(204, 121, 167),
 ];
 
-struct Bar {
-    label: String,
-    value: f64,
-    note: String,
-    colour: RGBColor,
-    mark: Option<f64>,
+pub(crate) struct Bar {
+    pub(crate) label: String,
+    pub(crate) value: f64,
+    pub(crate) note: String,
+    pub(crate) colour: RGBColor,
+    pub(crate) mark: Option<f64>,
+}
+
+/// The room for the labels and for the notes, and the size of both, in pixels.
+pub(crate) struct Layout {
+    pub(crate) left: u32,
+    pub(crate) right: u32,
+    pub(crate) font: u32,
 }
 
 pub(crate) fn draw_all(dir: &Path, charts: &[Chart], records: &[Record]) -> Result<()> {
@@ -65,7 +70,7 @@ pub(crate) fn draw_all(dir: &Path, charts: &[Chart], records: &[Record]) -> Resu
                 {
                     if chart.x_label.is_empty() {
                         let bars: Vec<_> = records.iter().map(|it| Bar::of(it)).collect();
-                        draw_bars(area, &chart.title, &bars)?;
+                        draw_titled_bars(area, &chart.title, &bars)?;
                     } else {
                         draw_lines(area, chart, records)?;
                     }
@@ -77,24 +82,11 @@ pub(crate) fn draw_all(dir: &Path, charts: &[Chart], records: &[Record]) -> Resu
     Ok(())
 }
 
-pub(crate) fn draw_ratios(path: &Path, outcomes: &[Outcome<'_>]) -> Result<()> {
-    // Bars start at a half, and grow by one for each doubling.
-    let length = |ratio: f64| (ratio.log2() + 1.0).max(0.0);
-    let bar = |it: &Outcome<'_>| Bar {
-        label: it.id.to_owned(),
-        value: length(it.ratio),
-        note: format!("{:.2}× {}", it.ratio, it.peer),
-        colour: if it.ratio < 0.995 { PEERS[1] } else { OURS[0] },
-        mark: Some(length(1.0)),
-    };
-    let bars: Vec<_> = outcomes.iter().map(bar).collect();
-    let title = "Speed as a multiple of the fastest peer's (log scale; the line marks 1×)";
-    draw(path, bars_height(bars.len()), |area| {
-        draw_bars(area, title, &bars)
-    })
-}
-
-fn draw(path: &Path, height: u32, contents: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<()> {
+pub(crate) fn draw(
+    path: &Path,
+    height: u32,
+    contents: impl FnOnce(&Area<'_>) -> Result<()>,
+) -> Result<()> {
     let area = SVGBackend::new(path, (WIDTH, height)).into_drawing_area();
     area.fill(&WHITE)?;
     contents(&area)?;
@@ -104,11 +96,27 @@ fn draw(path: &Path, height: u32, contents: impl FnOnce(&Area<'_>) -> Result<()>
 }
 
 impl Bar {
-    fn of(record: &Record) -> Self {
+    pub(crate) fn heading(label: &str) -> Self {
+        Self {
+            label: label.to_owned(),
+            value: 0.0,
+            note: String::new(),
+            colour: WHITE,
+            mark: None,
+        }
+    }
+
+    pub(crate) fn of(record: &Record) -> Self {
+        let (value, unit) = match (record.value, record.unit.as_str()) {
+            (ns @ 1e9.., "ns") => (ns / 1e9, "s"),
+            (ns @ 1e5.., "ns") => (ns / 1e6, "ms"),
+            (ns @ 1e3.., "ns") => (ns / 1e3, "µs"),
+            other => other,
+        };
         Self {
             label: record.name.clone(),
             value: record.value,
-            note: format!("{} {}", short(record.value), record.unit),
+            note: format!("{} {unit}", short(value)),
             colour: if record.side == Side::Ours {
                 OURS[0]
             } else {
@@ -119,21 +127,38 @@ impl Bar {
     }
 }
 
-fn bars_height(bars: usize) -> u32 {
+pub(crate) fn bars_height(bars: usize) -> u32 {
     BAR * bars as u32 + 56
 }
 
-fn draw_bars(area: &Area<'_>, title: &str, bars: &[Bar]) -> Result<()> {
+/// Writes a line at the top of an area.
+pub(crate) fn write(area: &Area<'_>, text: &str, indent: i32, size: u32) -> Result<()> {
+    Ok(area.draw_text(text, &(FONT, size).into(), (indent, 6))?)
+}
+
+pub(crate) fn draw_titled_bars(area: &Area<'_>, title: &str, bars: &[Bar]) -> Result<()> {
+    let area = area.titled(title, (FONT, 20))?.margin(10, 10, 0, 0);
+    draw_bars(
+        &area,
+        bars,
+        Layout {
+            left: 270,
+            right: 220,
+            font: 16,
+        },
+    )
+}
+
+pub(crate) fn draw_bars(area: &Area<'_>, bars: &[Bar], layout: Layout) -> Result<()> {
     let longest = bars
         .iter()
         .map(|bar| bar.value)
         .fold(f64::MIN_POSITIVE, f64::max);
-    let mut plot = ChartBuilder::on(&area.titled(title, (FONT, 20))?)
-        .margin(10)
-        .margin_left(270)
-        .margin_right(190)
+    let mut plot = ChartBuilder::on(area)
+        .margin_left(layout.left)
+        .margin_right(layout.right)
         .build_cartesian_2d(0.0..longest, bars.len() as f64..0.0)?;
-    let text = |side| TextStyle::from((FONT, 16)).pos(Pos::new(side, VPos::Center));
+    let text = |side| TextStyle::from((FONT, layout.font)).pos(Pos::new(side, VPos::Center));
     for (at, bar) in bars.iter().enumerate() {
         let (top, middle) = (at as f64, at as f64 + 0.5);
         let corners = [(0.0, top + 0.15), (bar.value, top + 0.85)];

@@ -2,6 +2,7 @@
 //! floors, and writes the reports and charts.
 
 mod chart;
+mod overview;
 
 use std::fmt::Write;
 use std::fs;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use harness::{Line, Record, Side};
+use harness::{Chart, Line, Record, Side};
 
 /// A row that has a floor, as measured.
 struct Outcome<'a> {
@@ -18,13 +19,15 @@ struct Outcome<'a> {
     peer: &'a str,
 }
 
+/// The fields of each row of a table that has comments and a heading.
+fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+    let rows = table.lines().filter(|line| !line.starts_with('#')).skip(1);
+    rows.map(|row| row.split('\t').collect())
+}
+
 fn floors() -> impl Iterator<Item = (&'static str, f64)> {
-    let lines = include_str!("../../../floors.tsv").lines();
-    let rows = lines.filter(|line| !line.starts_with('#')).skip(1);
-    rows.map(|row| {
-        let fields: Vec<_> = row.split('\t').collect();
-        (fields[0], fields[1].parse().expect("a floor is a number"))
-    })
+    let rows = rows(include_str!("../../../floors.tsv"));
+    rows.map(|row| (row[0], row[1].parse().expect("a floor is a number")))
 }
 
 fn main() -> Result<()> {
@@ -56,13 +59,7 @@ fn main() -> Result<()> {
         ensure!(status.success(), "{bench} failed: {status}");
     }
 
-    let (mut charts, mut records) = (Vec::new(), Vec::new());
-    for line in fs::read_to_string(&details)?.lines() {
-        match Line::parse(line).with_context(|| format!("unreadable result: {line}"))? {
-            Line::Chart(chart) => charts.push(chart),
-            Line::Record(record) => records.push(record),
-        }
-    }
+    let (charts, records) = read(&details)?;
     ensure!(
         !records.is_empty(),
         "no benchmark's id starts with `{prefix}`"
@@ -72,14 +69,54 @@ fn main() -> Result<()> {
     print_summary(&floors, &outcomes);
     println!("\nwrote report.tsv and details.tsv in {dir}");
 
+    let latest = remember(&Path::new(dir).join("latest.tsv"), &records)?;
     let dir = &chart_directory(Path::new(dir), scope);
     fs::create_dir_all(dir)?;
     chart::draw_all(dir, &charts, &records)?;
-    // A partial run must not replace the whole chart.
-    if outcomes.len() == self::floors().count() {
-        chart::draw_ratios(&dir.join("ratios.svg"), &outcomes)?;
+    // Partial results must not replace a whole chart of the manual.
+    let whole_only = scope == "charts";
+    overview::draw_programs(dir, &latest, whole_only)?;
+    let all_floors: Vec<_> = self::floors().collect();
+    overview::draw_ratios(dir, &judge(&all_floors, &latest).1, whole_only)
+}
+
+fn read(results: &Path) -> Result<(Vec<Chart>, Vec<Record>)> {
+    let (mut charts, mut records) = (Vec::new(), Vec::new());
+    for line in fs::read_to_string(results)?.lines() {
+        match Line::parse(line).with_context(|| format!("unreadable result: {line}"))? {
+            Line::Chart(chart) => charts.push(chart),
+            Line::Record(record) => records.push(record),
+        }
     }
-    Ok(())
+    Ok((charts, records))
+}
+
+/// Keeps the latest results of every row, so that several short runs add up to one overview.
+fn remember(file: &Path, fresh: &[Record]) -> Result<Vec<Record>> {
+    let mut records = if file.exists() {
+        read(file)?.1
+    } else {
+        Vec::new()
+    };
+    records.retain(|old| fresh.iter().all(|it| it.id != old.id));
+    records.extend_from_slice(fresh);
+    let lines = records
+        .iter()
+        .map(|it| format!("{}\n", Line::Record(it.clone())));
+    fs::write(file, lines.collect::<String>())?;
+    Ok(records)
+}
+
+/// A row's primary interface, and then each peer once. A second binary may time the same peers
+/// again, beside another of our interfaces.
+fn contenders<'a>(records: &'a [Record], id: &str) -> Vec<&'a Record> {
+    let row = || records.iter().filter(|it| it.id == id);
+    let Some(ours) = row().find(|it| it.side == Side::Ours) else {
+        return Vec::new();
+    };
+    let mut seen = std::collections::HashSet::new();
+    let peers = row().filter(|it| it.side == Side::Peer && seen.insert(&it.name));
+    [ours].into_iter().chain(peers).collect()
 }
 
 /// The manual's charts are tracked, so they change only when that was asked for.
@@ -95,14 +132,11 @@ fn judge<'a>(floors: &[(&'a str, f64)], records: &'a [Record]) -> (String, Vec<O
     let mut report = "id\tpeer\tours_ns\tpeer_ns\n".to_owned();
     let mut outcomes = Vec::new();
     for &(id, _) in floors {
-        let mut row: Vec<_> = records.iter().filter(|it| it.id == id).collect();
-        let Some(&ours) = row.iter().find(|it| it.side == Side::Ours) else {
+        let row = contenders(records, id);
+        let Some((&ours, peers)) = row.split_first() else {
             continue;
         };
-        // A second binary may time the same peers again, beside another of our interfaces.
-        let mut seen = std::collections::HashSet::new();
-        row.retain(|it| it.side == Side::Peer && seen.insert(&it.name));
-        for peer in &row {
+        for peer in peers {
             let _ = writeln!(
                 report,
                 "{id}\t{}\t{}\t{}",
