@@ -23,6 +23,11 @@ pub enum Error {
         /// The bytes requested.
         size: usize,
     },
+    /// A call that may not collect found no room. Poll, which makes room, and try again.
+    PollNeeded {
+        /// The bytes requested.
+        size: usize,
+    },
     /// The limit on a heap's size is too small to work with.
     LimitTooSmall {
         /// The least limit that is accepted, in bytes.
@@ -52,6 +57,9 @@ impl fmt::Display for Error {
             }
             Self::OutOfMemory { size } => {
                 write!(f, "out of memory: no room for {size} more bytes")
+            }
+            Self::PollNeeded { size } => {
+                write!(f, "no room for {size} more bytes until this thread polls")
             }
             Self::LimitTooSmall { least } => {
                 write!(f, "the heap limit must be at least {least} bytes")

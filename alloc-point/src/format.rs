@@ -1,3 +1,4 @@
+use core::ops::Range;
 use core::ptr::NonNull;
 
 /// A host's description of its objects.
@@ -8,11 +9,15 @@ use core::ptr::NonNull;
 /// # Safety
 ///
 /// Every method does what its documentation says, for every object that the host commits, and none
-/// calls back into the heap. The tracer may call any of them again, on other objects, so none holds
-/// an exclusive lock while it traces. A panic in one of them during a collection aborts the process.
+/// calls back into the heap. The tracer may call any of them again, on other objects and on several
+/// threads at once, so none holds an exclusive lock while it traces. A panic in one of them during a collection aborts the process.
 pub unsafe trait Format {
     /// The power of two that divides every object's address and size.
     const ALIGN: usize;
+
+    /// Whether [`scan_part`](Self::scan_part) keeps to its range. If not, a large object is scanned in
+    /// one piece, however long the pause.
+    const SCANS_IN_PARTS: bool = false;
 
     /// The size in bytes of an object, as it was reserved, or of padding.
     ///
@@ -28,6 +33,33 @@ pub unsafe trait Format {
     /// `object` is a committed object that has not been forwarded, and the mutators are stopped.
     unsafe fn scan(&self, object: NonNull<u8>, tracer: &mut impl Tracer);
 
+    /// Like [`scan`](Self::scan), for the slots that start within `bytes`, which are offsets in an
+    /// object of more than 32 KiB. Implement it together with [`SCANS_IN_PARTS`](Self::SCANS_IN_PARTS).
+    ///
+    /// # Safety
+    ///
+    /// As for [`scan`](Self::scan).
+    #[inline(always)]
+    unsafe fn scan_part(&self, object: NonNull<u8>, bytes: Range<usize>, tracer: &mut impl Tracer) {
+        let _ = bytes;
+        // SAFETY: the same contract.
+        unsafe { self.scan(object, tracer) }
+    }
+
+    /// Like [`scan`](Self::scan), for one slot that the host passed to the write barrier.
+    ///
+    /// The address comes back unchanged, so its low bits can say what kind of slot it is. By default
+    /// it is a plain pointer.
+    ///
+    /// # Safety
+    ///
+    /// The slot's object is committed and has not been forwarded, and the mutators are stopped.
+    #[inline(always)]
+    unsafe fn scan_slot(&self, slot: NonNull<u8>, tracer: &mut impl Tracer) {
+        // SAFETY: a host that keeps this default logs only slots that hold a reference or null.
+        unsafe { tracer.trace_slot(slot.cast().as_ptr()) }
+    }
+
     /// Overwrites an object with the address of its copy. Its size need not survive.
     ///
     /// # Safety
@@ -42,7 +74,7 @@ pub unsafe trait Format {
     /// `object` is padding or a committed object, and the mutators are stopped.
     unsafe fn forwarded(&self, object: NonNull<u8>) -> Option<NonNull<u8>>;
 
-    /// Turns `size` bytes into padding, in one piece or several.
+    /// Turns `size` bytes into padding, in one piece or several. Only an [`Arena`](crate::Arena) needs it.
     ///
     /// `size` is any multiple of [`ALIGN`](Self::ALIGN), from `ALIGN` up to 32 KiB or `ALIGN`,
     /// whichever is more.

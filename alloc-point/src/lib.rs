@@ -1,4 +1,4 @@
-//! Garbage-collector allocation points and a small mostly-copying heap.
+//! Garbage-collector allocation points and a generational heap.
 //!
 //! An [`AllocationPoint`] lets one thread allocate by bumping a pointer, with no atomic
 //! read-modify-write and no hardware fence on x86, while a collector may *flip* it at any
@@ -9,8 +9,8 @@
 //! | get a moving collector | `Heap` (feature `heap`), with your objects described by a [`Format`] |
 //! | allocate from memory you supply, without `std` | [`Arena`] |
 //! | put your own collector behind the same fast path | implement [`Pool`] |
-//!
-//! Tags such as `ap.flip.order` name the rules in `docs/alloc-point.md`.
+
+// Tags such as `ap.flip.order` name the rules in the repository's docs/internals.
 
 #![no_std]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -32,6 +32,9 @@ pub use format::{Format, Tracer};
 #[cfg(all(unix, feature = "signals"))]
 pub use heap::Preemptible;
 #[cfg(feature = "heap")]
-pub use heap::{Config, Heap, Host, Mutator, Pinned, Stats, Survivors};
+pub use heap::{
+    Config, Heap, Host, Mutator, Pinned, Progress, Scope, Stats, Survivors, WeakTracer,
+    inline as barrier,
+};
 pub use point::{AllocationPoint, Buffer};
 pub use pool::{Pool, Reservation};

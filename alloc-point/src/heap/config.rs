@@ -10,7 +10,7 @@ use core::time::Duration;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
-    pub(super) limit: usize,
+    pub(super) limit: Option<usize>,
     pub(super) min_size: usize,
     pub(super) stress: bool,
     #[cfg(all(unix, feature = "signals"))]
@@ -22,7 +22,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            limit: isize::MAX as usize,
+            limit: None,
             min_size: 8 << 20,
             stress: false,
             #[cfg(all(unix, feature = "signals"))]
@@ -34,11 +34,12 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Sets the most memory that objects and their copies may occupy. By default there is no limit.
+    /// Sets the most memory that objects and their copies may occupy.
     ///
+    /// The default is three quarters of what the process's Linux container allows, or else no limit.
     /// It must be at least 64 KiB. One part in 32 is kept for compacting.
     pub fn limit(self, bytes: usize) -> Self {
-        let limit = bytes.min(isize::MAX as usize);
+        let limit = Some(bytes.min(isize::MAX as usize));
         Self { limit, ..self }
     }
 
@@ -49,8 +50,11 @@ impl Config {
         Self { min_size, ..self }
     }
 
-    /// Collects at every allocation, moves all it can, and overwrites what it frees, so that a
-    /// missing root shows at once.
+    /// Collects at every allocation and overwrites what it frees, so that a missing root or barrier
+    /// shows at once.
+    ///
+    /// Under a write barrier it runs minor collections, slices and whole collections in a random
+    /// order. Otherwise each collection moves all that it can.
     pub fn stress(self, stress: bool) -> Self {
         Self { stress, ..self }
     }
@@ -77,16 +81,26 @@ impl Config {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// How many collections have run.
+    /// How many collections have run, minor or whole.
     pub collections: u64,
-    /// The longest time from asking the mutators to stop until a collection was done.
+    /// How many of those looked only at young objects.
+    pub minor_collections: u64,
+    /// How many of those traced everything in one pause.
+    pub whole_collections: u64,
+    /// How many minor collections went on to mark or sweep a slice of the old space.
+    pub slices: u64,
+    /// How many times such slices have got through all of it.
+    pub marking_cycles: u64,
+    /// The longest time from asking the mutators to stop until a pause's work was done.
     pub longest_pause: Duration,
     /// The sum of those times.
     pub total_pause: Duration,
     /// The size of all the objects ever committed.
     pub bytes_allocated: u64,
-    /// The size of the objects that survived the last collection.
+    /// The size of the objects that survived the last collection. After a minor one, that includes
+    /// old objects that have died since the old space was last swept.
     pub bytes_live: usize,
-    /// The memory for objects, used or free, that has not been given back to the system.
+    /// The memory for objects, used or free, that has not been given back to the system. The side
+    /// tables add 4% to it.
     pub bytes_resident: usize,
 }

@@ -1,39 +1,48 @@
-//! The built-in heap: block-structured, mostly-copying, and stop-the-world.
+//! The built-in heap: a copying nursery, and an old space that is marked and swept in slices.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `config`, `host`, `mutator`, `deferred`, `barrier`, `preempt` | what a host sees |
+//! | `pause`, `crew` | stopping the mutators, and deciding who does |
+//! | `store`, `member`, `policy`, `stress` | handing out buffers, and when to pause |
+//! | `collect` | what a pause does |
+//! | `memory` | chunks, pages and bitmaps |
 
-mod block;
+mod barrier;
 mod collect;
 mod config;
-mod holes;
+mod crew;
+mod deferred;
 mod host;
+mod member;
+mod memory;
 mod mutator;
-mod os;
+mod pause;
 mod policy;
 mod preempt;
-mod prefetch;
-mod space;
 mod store;
-mod trace;
-mod walk;
+mod stress;
 
 use core::fmt;
 use core::ptr::NonNull;
 use std::string::String;
-use std::time::Instant;
 
-use barriers::safepoint::{Participant, World};
-use barriers::sync::{Arc, Mutex};
+use barriers::safepoint::World;
+use barriers::sync::{Arc, AtomicBool, Mutex};
 
-use self::block::Geometry;
-use self::collect::Aim;
+pub use self::barrier::inline;
+pub use self::collect::Survivors;
+use self::collect::WorkList;
 pub use self::config::{Config, Stats};
-pub use self::host::Host;
+use self::crew::Crew;
+pub use self::host::{Host, Progress, Scope, WeakTracer};
+use self::memory::{Chunk, LARGE};
 pub use self::mutator::Mutator;
 #[cfg(all(unix, feature = "signals"))]
 pub use self::preempt::Preemptible;
-use self::preempt::{Preemption, Stacks};
+use self::preempt::Preemption;
 use self::store::Store;
-pub use self::trace::Survivors;
-use crate::{AllocationPoint, Error};
+use crate::Error;
 
 /// A garbage-collected heap of `H`'s objects. Clones share it, and the last handle frees it.
 ///
@@ -111,19 +120,21 @@ use crate::{AllocationPoint, Error};
 /// ```
 pub struct Heap<H: Host>(Arc<Shared<H>>);
 
-/// Locks are taken in the order: `turn`, the world's stop, `store`, preemption (heap.stop.order).
-struct Shared<H> {
+/// Locks are taken in the order: the crew's lead, the world's stop, `store`, preemption
+/// (heap.stop.order).
+struct Shared<H: Host> {
     host: H,
+    /// Whether the barrier must report references to unmarked objects.
+    is_marking: AtomicBool,
+    /// Whether it must set cards, for lack of room in the log.
+    is_log_full: AtomicBool,
     world: World,
-    /// Held by the thread that may stop the others. The rest wait here, and then usually find that
-    /// they no longer need to.
-    turn: Mutex<()>,
-    store: Mutex<Store>,
+    crew: Crew,
+    /// Outside the store, so that the crew can reach it.
+    grey: WorkList,
+    store: Mutex<Store<H>>,
     preemption: Preemption,
 }
-
-/// The thread that asks for a stop: a polling mutator, or any other.
-type Caller<'a> = Option<&'a mut Participant>;
 
 impl<H: Host> Heap<H> {
     /// An empty heap. It takes no memory until the first allocation.
@@ -134,16 +145,19 @@ impl<H: Host> Heap<H> {
     ///
     /// [`Error::LimitTooSmall`].
     pub fn new(host: H, config: Config) -> Result<Self, Error> {
-        const { assert!(H::ALIGN.is_power_of_two() && H::ALIGN <= Geometry::MAX_BLOCK) };
-        let least = 16 * Geometry::MIN_BLOCK.max(H::ALIGN);
-        if config.limit < least {
+        const { assert!(H::ALIGN.is_power_of_two() && H::ALIGN <= LARGE) };
+        let least = 16 * Chunk::<H>::PAGE;
+        if config.limit.is_some_and(|limit| limit < least) {
             return Err(Error::LimitTooSmall { least });
         }
         Ok(Self(Arc::new(Shared {
             host,
             world: World::new(),
-            turn: Mutex::new(()),
-            store: Mutex::new(Store::new(&config, Geometry::new(config.limit, H::ALIGN))),
+            is_marking: AtomicBool::new(false),
+            is_log_full: AtomicBool::new(false),
+            crew: Crew::default(),
+            grey: WorkList::default(),
+            store: Mutex::new(Store::new(&config)),
             preemption: Preemption::new(&config),
         })))
     }
@@ -164,6 +178,21 @@ impl<H: Host> Heap<H> {
         Mutator::new(self, self.0.world.attach(name))
     }
 
+    /// Like [`attach`](Self::attach), but it never waits: the thread starts inside a blocked region.
+    ///
+    /// # Safety
+    ///
+    /// The mutator does not allocate until its [participant](Mutator::participant_mut) has left the region.
+    pub unsafe fn attach_blocked(&self, name: impl Into<String>) -> Mutator<H> {
+        Mutator::new(self, self.0.world.attach_blocked(name))
+    }
+
+    /// Undoes [`Mutator::charge`]. Any thread may call it, but no hook of the host's.
+    pub fn discharge(&self, bytes: usize) {
+        let mut store = self.0.store.lock();
+        store.external = store.external.saturating_sub(bytes);
+    }
+
     /// Keeps the object around `address` alive and in place until the guard is dropped.
     ///
     /// Like any reference, the address is only good if no collection can come between loading it
@@ -179,7 +208,7 @@ impl<H: Host> Heap<H> {
         self.0.store.lock().stats()
     }
 
-    /// Collects now, and moves every small object that is not pinned and that there is room to move.
+    /// Collects the whole heap now, and moves every small object that is not pinned and that there is room to move.
     ///
     /// # Errors
     ///
@@ -200,160 +229,14 @@ impl<H: Host> Heap<H> {
     }
 
     /// Stops the mutators and checks every object's size and references, and every precise root.
+    /// Under [`Host::WRITE_BARRIER`] it also finds a store that went without the barrier.
     ///
     /// # Errors
     ///
-    /// [`Error::Corrupt`] for the first fault, or as for [`collect`](Self::collect).
+    /// [`Error::Corrupt`] for the first fault, [`Error::OutOfMemory`] if the system refuses its
+    /// tables, or as for [`collect`](Self::collect).
     pub fn verify(&self) -> Result<(), Error> {
         self.0.verify(None)
-    }
-}
-
-impl<H: Host> Shared<H> {
-    /// The most compactions that one allocation tries. Each multiplies the free space.
-    const COMPACTIONS: usize = 32;
-
-    /// # Safety
-    ///
-    /// The caller owns `point`, a member of this heap, and has no reservation that it will use.
-    unsafe fn fill(
-        &self,
-        mut caller: Caller<'_>,
-        point: &AllocationPoint,
-        size: usize,
-    ) -> Result<(), Error> {
-        crate::pool::check_size(size, H::ALIGN)?;
-        let try_fill = || {
-            let mut store = self.store.lock();
-            if size > store.policy.largest_object() {
-                return Err(Error::TooLarge { size });
-            }
-            let trigger = store.policy.trigger;
-            // SAFETY: by the caller's promise; the lock excludes flips.
-            unsafe {
-                store.memory.take_back(&self.host, point);
-                Ok(!store.stress && store.fill(&self.host, point, size, trigger))
-            }
-        };
-        if try_fill()? {
-            return Ok(());
-        }
-        let _turn = blocked(&mut caller, || self.turn.lock());
-        if try_fill()? {
-            return Ok(());
-        }
-        // The fill comes before the others resume, so that none can take the room (heap.oom).
-        let filled = self.collection(caller, |store, stacks| {
-            let ceiling = store.policy.ceiling;
-            // SAFETY: the mutators are stopped, and the point is empty and the caller's.
-            unsafe {
-                let aim = if store.stress {
-                    Aim::Thorough
-                } else {
-                    Aim::Routine
-                };
-                store.collect(&self.host, stacks, aim);
-                let (mut least_used, mut setbacks) = (usize::MAX, 0);
-                for _ in 0..Self::COMPACTIONS {
-                    if store.fill(&self.host, point, size, ceiling) {
-                        store.policy.admit(size);
-                        return true;
-                    }
-                    let used = store.memory.space.used();
-                    setbacks = if used < least_used { 0 } else { setbacks + 1 };
-                    least_used = least_used.min(used);
-                    if setbacks > 2 || !store.might_fit(size) {
-                        return false;
-                    }
-                    let cautious = setbacks > 0;
-                    store.collect(&self.host, stacks, Aim::Compact { size, cautious });
-                }
-                store.fill(&self.host, point, size, ceiling)
-            }
-        })?;
-        filled.then_some(()).ok_or(Error::OutOfMemory { size })
-    }
-
-    fn collect(&self, mut caller: Caller<'_>) -> Result<(), Error> {
-        let _turn = blocked(&mut caller, || self.turn.lock());
-        self.collection(caller, |store, stacks| {
-            // SAFETY: the mutators are stopped.
-            unsafe { store.collect(&self.host, stacks, Aim::Thorough) }
-        })
-    }
-
-    fn walk(&self, caller: Caller<'_>, mut visit: impl FnMut(NonNull<u8>)) -> Result<(), Error> {
-        self.flipped(caller, |Store { memory, .. }| {
-            for span in memory.space.spans() {
-                // SAFETY: the heap is flipped and stopped.
-                unsafe { memory.objects(&self.host, span) }.for_each(|(object, _)| visit(object));
-            }
-        })
-    }
-
-    fn verify(&self, caller: Caller<'_>) -> Result<(), Error> {
-        // SAFETY: the heap is flipped and stopped.
-        self.flipped(caller, |store| unsafe { store.memory.verify(&self.host) })?
-    }
-
-    fn flipped<R>(
-        &self,
-        mut caller: Caller<'_>,
-        work: impl FnOnce(&Store) -> R,
-    ) -> Result<R, Error> {
-        let _turn = blocked(&mut caller, || self.turn.lock());
-        self.stopped(caller, |store, _| {
-            // SAFETY: the mutators are stopped.
-            unsafe { store.flip(&self.host) };
-            work(store)
-        })
-    }
-
-    /// [`stopped`](Self::stopped), timed and logged as a pause.
-    fn collection<R>(
-        &self,
-        caller: Caller<'_>,
-        work: impl FnOnce(&mut Store, Stacks<'_>) -> R,
-    ) -> Result<R, Error> {
-        #[cfg(feature = "tracing")]
-        let _span = tracing::debug_span!("collect").entered();
-        let start = Instant::now();
-        let result = self.stopped(caller, |store, stacks| {
-            let result = work(store, stacks);
-            let pause = start.elapsed();
-            store.stats.longest_pause = store.stats.longest_pause.max(pause);
-            store.stats.total_pause += pause;
-            result
-        });
-        #[cfg(feature = "tracing")]
-        if tracing::enabled!(tracing::Level::DEBUG) {
-            let stats = self.store.lock().stats();
-            tracing::debug!(pause = ?start.elapsed(), ?stats, "collected");
-        }
-        result
-    }
-
-    /// Runs `work` with every mutator but the caller stopped. The caller has the turn.
-    fn stopped<R>(
-        &self,
-        caller: Caller<'_>,
-        work: impl FnOnce(&mut Store, Stacks<'_>) -> R,
-    ) -> Result<R, Error> {
-        // Polling threads stop first: one may need a lock that a preempted thread would hold.
-        let _stop = match caller {
-            Some(participant) => participant.stop_others(),
-            None => self.world.stop(),
-        };
-        let mut store = self.store.lock();
-        self.preemption.stop(|stacks| work(&mut store, stacks))
-    }
-}
-
-/// Waits without holding up a stop.
-fn blocked<R>(caller: &mut Caller<'_>, wait: impl FnOnce() -> R) -> R {
-    match caller {
-        Some(participant) => participant.blocked(wait),
-        None => wait(),
     }
 }
 
@@ -374,7 +257,7 @@ impl<H: Host> fmt::Debug for Heap<H> {
 #[must_use = "dropping the guard unpins the object at once"]
 pub struct Pinned<H: Host> {
     heap: Heap<H>,
-    key: usize,
+    key: u64,
 }
 
 impl<H: Host> Drop for Pinned<H> {

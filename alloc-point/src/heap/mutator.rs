@@ -1,40 +1,49 @@
+//! A thread that polls.
+
+use core::cell::Cell;
 use core::fmt;
 use core::ptr::NonNull;
 
-use barriers::safepoint::Participant;
+use barriers::fence;
+use barriers::safepoint::{Participant, Stop};
 use barriers::sync::Arc;
 
-use super::store::Member;
-use super::{Heap, Host};
+use super::deferred::{Debt, LastChance};
+use super::member::Member;
+use super::memory::LARGE;
+use super::pause::{Caller, Pause};
+use super::store::{Contents, Want};
+use super::{Heap, Host, Progress, Shared};
 use crate::{AllocationPoint, Error, Pool};
 
-/// A thread's allocation point, registered with a heap until this is dropped.
+/// A thread's member, attached to a heap until this is dropped.
 pub(super) struct Seat<H: Host> {
-    /// Owned by the heap. An `Arc` would add its offset to each access.
-    point: NonNull<AllocationPoint>,
+    /// The contents of `owner`. An `Arc` would add its offset to each access.
+    member: NonNull<Member>,
     pub(super) heap: Heap<H>,
-    key: usize,
+    owner: Arc<Member>,
 }
 
-// SAFETY: the point is all atomics, and the heap that owns it is `Send` and `Sync`.
+// SAFETY: the pointer stands for a borrow of `owner`, which is `Send` and `Sync`.
 unsafe impl<H: Host> Send for Seat<H> {}
 // SAFETY: as above.
 unsafe impl<H: Host> Sync for Seat<H> {}
 
 impl<H: Host> Seat<H> {
-    pub(super) fn new(heap: &Heap<H>, preemptible: bool) -> Self {
-        let point = AllocationPoint::default();
-        let member = Arc::new(Member { point, preemptible });
-        let point = NonNull::from(&member.point);
-        let key = heap.0.store.lock().members.insert(member);
-        let heap = heap.clone();
-        Self { point, heap, key }
+    pub(super) fn new(heap: &Heap<H>, is_preemptible: bool) -> Self {
+        let owner = Arc::new(Member::new(is_preemptible));
+        heap.0.store.lock().members.attach(&owner);
+        Self {
+            member: NonNull::from(&*owner),
+            heap: heap.clone(),
+            owner,
+        }
     }
 
     #[inline(always)]
-    pub(super) fn point(&self) -> &AllocationPoint {
-        // SAFETY: the heap keeps the member until this is dropped.
-        unsafe { self.point.as_ref() }
+    pub(super) fn member(&self) -> &Member {
+        // SAFETY: `owner` keeps it.
+        unsafe { self.member.as_ref() }
     }
 }
 
@@ -42,14 +51,14 @@ impl<H: Host> Drop for Seat<H> {
     fn drop(&mut self) {
         let mut store = self.heap.0.store.lock();
         // SAFETY: this is the owner, whose reservations end here, and the lock excludes flips.
-        unsafe { store.memory.take_back(self.heap.host(), self.point()) };
-        store.members.remove(self.key);
+        unsafe { store.take_back(self.member()) };
+        store.members.detach(self.member());
     }
 }
 
 impl<H: Host> fmt::Debug for Seat<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.point().fmt(f)
+        self.member().point.fmt(f)
     }
 }
 
@@ -64,12 +73,31 @@ impl<H: Host> fmt::Debug for Seat<H> {
 pub struct Mutator<H: Host> {
     seat: Seat<H>,
     participant: Participant,
+    pub(super) debt: Cell<Debt>,
+    pub(super) last_chance: Cell<Option<LastChance>>,
 }
 
 impl<H: Host> Mutator<H> {
-    pub(super) fn new(heap: &Heap<H>, participant: Participant) -> Self {
+    pub(super) fn new(heap: &Heap<H>, mut participant: Participant) -> Self {
         let seat = Seat::new(heap, false);
-        Self { seat, participant }
+        // A stop sends the thread's next allocation to the slow path, which polls (heap.ring).
+        let member = seat.owner.clone();
+        participant.on_request(move || member.point.close());
+        Self {
+            seat,
+            participant,
+            debt: Cell::default(),
+            last_chance: Cell::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn member(&self) -> &Member {
+        self.seat.member()
+    }
+
+    pub(super) fn split(&mut self) -> (&Shared<H>, Caller<'_>) {
+        (&self.seat.heap.0, Some(&mut self.participant))
     }
 
     /// The heap that it is attached to.
@@ -78,10 +106,91 @@ impl<H: Host> Mutator<H> {
         &self.seat.heap
     }
 
-    /// Waits here if another thread wants to collect. Otherwise it is one load and one branch.
+    /// Whether [`poll`](Self::poll) has anything to do. It is one load.
+    #[inline(always)]
+    pub fn is_poll_due(&self) -> bool {
+        self.participant.is_poll_due()
+    }
+
+    /// Stops here if another thread wants to collect, or collects if [`take`](Self::take) or the
+    /// barrier has put that off. Otherwise it is one load and one branch.
     #[inline]
     pub fn poll(&mut self) {
-        self.participant.poll();
+        if self.is_poll_due() {
+            self.poll_slowly();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn poll_slowly(&mut self) {
+        if !self.participant.is_blocked() {
+            let (shared, mut caller) = self.split();
+            if shared.crew.is_led() {
+                shared.await_leader(&mut caller);
+            }
+            self.participant.poll();
+            self.pay_debt();
+        }
+    }
+
+    /// Like [`Pool::refill`], but the bytes are zero. It may collect.
+    ///
+    /// Use it for a large array. Fresh pages are not cleared again, so it holds up no stop for long,
+    /// and a minor collection does not have to scan it.
+    ///
+    /// # Errors
+    ///
+    /// As for that method.
+    ///
+    /// # Safety
+    ///
+    /// As for that method. Every reference that is stored in the object, even to initialise it, goes
+    /// through the [barrier](Self::write_barrier) if the host has one.
+    pub unsafe fn zeroed(&mut self, size: usize) -> Result<NonNull<u8>, Error> {
+        let contents = self.fill_wanted(Want {
+            size,
+            is_blank: size > LARGE,
+        })?;
+        Ok(self.claim_zeroed(size, contents))
+    }
+
+    fn fill_wanted(&mut self, want: Want) -> Result<Contents, Error> {
+        // The fill does whatever was put off.
+        self.debt.take();
+        self.last_chance.take();
+        self.poll();
+        // SAFETY: this is the owner, and a fill ends its reservations.
+        let contents = unsafe {
+            self.seat
+                .heap
+                .0
+                .fill(Some(&mut self.participant), self.seat.member(), want)
+        }?;
+        // ORDERING: pairs with the heavy fence of a stop. Either that closes the new buffer, or its
+        // request is seen here (heap.ring).
+        fence::light();
+        if self.is_poll_due() {
+            self.member().point.close();
+        }
+        Ok(contents)
+    }
+
+    /// Bumps over the first `size` bytes of a buffer that has just been attached.
+    pub(super) fn claim(&self, size: usize) -> NonNull<u8> {
+        let point = &self.member().point;
+        let object = point.next();
+        point.advance(object.as_ptr().wrapping_add(size));
+        object
+    }
+
+    pub(super) fn claim_zeroed(&self, size: usize, contents: Contents) -> NonNull<u8> {
+        let object = self.claim(size);
+        if contents != Contents::Zero {
+            // SAFETY: the bytes are this thread's. More than a chunk is always fresh.
+            unsafe { object.write_bytes(0, size) };
+        }
+        object
     }
 
     /// Runs `work`, which must not touch the heap, while other threads are free to collect.
@@ -115,6 +224,44 @@ impl<H: Host> Mutator<H> {
         self.seat.heap.0.collect(Some(&mut self.participant))
     }
 
+    /// Runs a minor collection now, or a whole one where there can be no other. It is for tests.
+    ///
+    /// # Errors
+    ///
+    /// As for [`collect`](Self::collect).
+    pub fn collect_young(&mut self) -> Result<(), Error> {
+        let (shared, caller) = self.split();
+        shared.pause_now(caller, Pause::Minor { wholesale: false }, |_, _| {})
+    }
+
+    /// Runs a minor collection and a short slice of a marking cycle, which it begins if need be, and
+    /// says whether the cycle is over. It is for tests.
+    ///
+    /// # Errors
+    ///
+    /// As for [`collect`](Self::collect).
+    pub fn collect_slice(&mut self) -> Result<Progress, Error> {
+        let (shared, caller) = self.split();
+        let budget = if cfg!(loom) { 1 << 16 } else { 8192 };
+        shared.pause_now(
+            caller,
+            Pause::Slice {
+                wholesale: false,
+                budget,
+            },
+            |store, _| match store.cycle.is_active() {
+                true => Progress::Unfinished,
+                false => Progress::Finished,
+            },
+        )
+    }
+
+    /// Runs `work` with the other mutators stopped and every lock of the heap held, so that it may
+    /// fork. `work` must not use the heap.
+    pub fn freeze<R>(&mut self, work: impl FnOnce(&Stop) -> R) -> R {
+        self.seat.heap.0.freeze(&mut self.participant, work)
+    }
+
     /// [`Heap::walk`], from this thread.
     ///
     /// # Errors
@@ -141,13 +288,14 @@ unsafe impl<H: Host> Pool for Mutator<H> {
 
     #[inline(always)]
     fn point(&self) -> &AllocationPoint {
-        self.seat.point()
+        &self.member().point
     }
 
     fn fill(&mut self, size: usize) -> Result<(), Error> {
-        let Self { seat, participant } = self;
-        participant.poll();
-        // SAFETY: this is the owner, and a fill ends its reservations.
-        unsafe { seat.heap.0.fill(Some(participant), seat.point(), size) }
+        self.fill_wanted(Want {
+            size,
+            is_blank: false,
+        })
+        .map(drop)
     }
 }

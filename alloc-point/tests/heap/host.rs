@@ -93,7 +93,7 @@ impl Object {
         unsafe { self.word(1).read() }
     }
 
-    fn slot(self, index: usize) -> *mut *mut u8 {
+    pub(crate) fn slot(self, index: usize) -> *mut *mut u8 {
         self.word(2).cast::<*mut u8>().wrapping_add(index)
     }
 

@@ -3,6 +3,7 @@
 #![cfg(not(loom))]
 
 mod arena;
+mod generations;
 mod graphs;
 mod host;
 mod limits;
@@ -13,3 +14,4 @@ mod roots;
 #[cfg(all(unix, feature = "signals"))]
 mod signals;
 mod threads;
+mod watched;

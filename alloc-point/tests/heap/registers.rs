@@ -157,7 +157,8 @@ cfg_select! {
 #[test]
 fn a_reference_anywhere_in_a_preempted_thread_pins_its_object() {
     let control: (_, Holder) = ("nowhere", |handover, _| spin(handover));
-    let holders = [PORTABLE, &by_assembly(), &[control]].concat();
+    // The control goes first, before any collection can leave its address on a stack.
+    let holders = [&[control], PORTABLE, &by_assembly()].concat();
     let heap = heap(holders.len(), Config::default());
     // Each case has an object of its own, so that no stale copy of an address can pass it. Another
     // thread makes them, because a new thread starts with the registers of its parent.
@@ -177,10 +178,13 @@ fn a_reference_anywhere_in_a_preempted_thread_pins_its_object() {
         handover.hidden.store(hidden, SeqCst);
         aside(|| drop(pin));
         thread::scope(|scope| {
-            scope.spawn(|| {
+            // A size of its own keeps it from reusing the stack of the thread that made the objects.
+            let holder = thread::Builder::new().stack_size(16 << 20);
+            let hold = || {
                 let _thread = attach(&heap, place);
                 hold(&handover, &heap);
-            });
+            };
+            holder.spawn_scoped(scope, hold).unwrap();
             while handover.holding.load(SeqCst) == 0 {
                 thread::yield_now();
             }

@@ -4,6 +4,7 @@ use std::string::String;
 use barriers::suspend::{Group, Registration, Suspension};
 
 use crate::heap::mutator::Seat;
+use crate::heap::store::Want;
 use crate::{AllocationPoint, Config, Error, Heap, Host, Pool};
 
 pub(in crate::heap) type Stacks<'a> = &'a Suspension<'a>;
@@ -33,6 +34,8 @@ impl Preemption {
 /// It needs no polls, blocked regions or stack maps: every word in its stack and registers is an
 /// ambiguous root. It allocates through [`Pool::allocate`], or reserve and commit, never by
 /// [`Pool::bump`]. Dropping it detaches the thread.
+///
+/// It has no write barrier, so while one is attached every collection is a whole one.
 ///
 /// `examples/lisp` is a whole host.
 #[derive(Debug)]
@@ -83,7 +86,7 @@ impl<H: Host> Preemptible<H> {
         let mut store = heap.0.store.lock();
         if self.point().buffer().is_some_and(|buffer| !buffer.reserved) {
             // SAFETY: this is the owner, with no reservation, and the lock excludes flips.
-            unsafe { store.memory.take_back(heap.host(), self.point()) };
+            unsafe { store.take_back(self.seat.member()) };
         }
         drop(store);
         heap.collect()
@@ -97,11 +100,21 @@ unsafe impl<H: Host> Pool for Preemptible<H> {
 
     #[inline(always)]
     fn point(&self) -> &AllocationPoint {
-        self.seat.point()
+        &self.seat.member().point
     }
 
     fn fill(&mut self, size: usize) -> Result<(), Error> {
         // SAFETY: this is the owner, and a fill ends its reservations.
-        unsafe { self.heap().0.fill(None, self.point(), size) }
+        unsafe {
+            self.heap().0.fill(
+                None,
+                self.seat.member(),
+                Want {
+                    size,
+                    is_blank: false,
+                },
+            )
+        }
+        .map(drop)
     }
 }

@@ -1,0 +1,182 @@
+//! The tracer that marks old objects where they are.
+
+use core::ptr::NonNull;
+
+use super::grey::{Grey, PART, WorkList};
+use super::prefetch::Waiting;
+use super::weak::Ephemerons;
+use crate::heap::memory::{Bits, Card, Chunk, LARGE, Span};
+use crate::{Format, Tracer};
+
+/// What a tracer has done. Work is in units of about one reference followed, so that a pause can be
+/// bounded without a clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    pub(super) work: usize,
+    pub(super) bytes: usize,
+}
+
+impl Tally {
+    #[inline(always)]
+    pub(super) fn count_object(&mut self, size: usize) {
+        self.work += 4 + size.min(LARGE) / 256;
+        self.bytes += size;
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.work += other.work;
+        self.bytes += other.bytes;
+    }
+}
+
+/// An object waits on the stack unmarked, and is marked when it is taken off. So it is read only
+/// once, after its prefetch, and one store marks all of it (heap.bits).
+pub(super) struct Marker<'a, F> {
+    pub(super) format: &'a F,
+    pub(super) tally: Tally,
+    pub(super) ephemerons: &'a mut Ephemerons,
+    pub(super) grey: Grey<'a>,
+}
+
+impl<'a, F: Format> Marker<'a, F> {
+    #[inline(always)]
+    pub(super) fn new(format: &'a F, list: &'a WorkList, ephemerons: &'a mut Ephemerons) -> Self {
+        Self {
+            format,
+            tally: Tally::default(),
+            ephemerons,
+            grey: Grey::new(list, Card::Grey),
+        }
+    }
+
+    /// Marks an object, and returns its bytes unless it was marked already.
+    ///
+    /// # Safety
+    ///
+    /// It is a committed object of this heap, and is not forwarded.
+    #[inline(always)]
+    pub(super) unsafe fn claim<const SHARED: bool>(
+        &mut self,
+        object: NonNull<u8>,
+    ) -> Option<Span<F>> {
+        // SAFETY: by the caller's promise.
+        let span = unsafe { Span::<F>::new(object, self.format.size(object)) };
+        if !span.chunk.marks().claim::<SHARED>(span.granules()) {
+            return None;
+        }
+        self.tally.count_object(span.size());
+        self.ephemerons.reached(object);
+        Some(span)
+    }
+
+    /// Takes `count` objects off the stack, to the list or else to cards.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn spill(&mut self, count: usize) {
+        if !self.grey.spill(count) {
+            for _ in 0..count {
+                // SAFETY: only `trace` pushes, and nothing that it accepts is forwarded later.
+                let claimed = unsafe { self.grey.pop().and_then(|it| self.claim::<true>(it)) };
+                if let Some(object) = claimed {
+                    self.grey.overflow(object);
+                }
+            }
+        }
+    }
+
+    /// Leaves the rest of the work on the list, and returns what has been done.
+    pub(super) fn finish(mut self) -> Tally {
+        self.spill(self.grey.len());
+        self.tally
+    }
+
+    /// Whether the trace has nothing left to do.
+    pub(super) fn is_idle(&self) -> bool {
+        self.grey.is_empty() && !self.ephemerons.any_ready()
+    }
+}
+
+impl<F: Format> Tracer for Marker<'_, F> {
+    #[inline(always)]
+    unsafe fn trace(&mut self, object: NonNull<u8>) -> NonNull<u8> {
+        self.tally.work += 1;
+        // SAFETY: the caller passes an object of this heap.
+        let is_marked = unsafe { Chunk::<F>::is_marked(object) };
+        if self.grey.push_if(object, !is_marked) {
+            self.spill(self.grey.len() / 2);
+        }
+        object
+    }
+}
+
+/// A tracer that has a marker, and scans the objects that the marker claims.
+pub(super) trait Marking<'a, F: Format + 'a>: Tracer + Sized {
+    fn marker(&mut self) -> &mut Marker<'a, F>;
+
+    /// Marks and scans until the tally's work reaches `until`. On `false`, the stack and the list
+    /// ran out first.
+    #[inline(never)]
+    fn mark<const SHARED: bool>(&mut self, until: usize) -> bool {
+        let (format, mut waiting) = (self.marker().format, Waiting::default());
+        loop {
+            let marker = self.marker();
+            let has_time = marker.tally.work < until;
+            while has_time
+                && !waiting.is_full()
+                && let Some(object) = marker.grey.pop()
+            {
+                waiting.push(object);
+            }
+            // SAFETY: the lists hold committed objects that stay in place.
+            unsafe {
+                if let Some(object) = waiting.pop() {
+                    match marker.claim::<SHARED>(object) {
+                        Some(span) if span.size() > LARGE => marker.grey.push_large(span),
+                        Some(_) => format.scan(object, self),
+                        None => {}
+                    }
+                } else if !has_time {
+                    return true;
+                } else if !marker.grey.refill() {
+                    let Some((object, bytes)) = marker.grey.pop_part::<F>() else {
+                        return false;
+                    };
+                    marker.tally.work += PART / 64;
+                    format.scan_part(object, bytes, self);
+                }
+            }
+        }
+    }
+}
+
+impl<'a, F: Format> Marking<'a, F> for Marker<'a, F> {
+    #[inline(always)]
+    fn marker(&mut self) -> &mut Self {
+        self
+    }
+}
+
+/// Scans the objects of `bits` that have a byte under some cards.
+///
+/// # Safety
+///
+/// As for [`Span::overlapping`].
+pub(super) unsafe fn scan_cards<F: Format>(
+    format: &F,
+    cards: Span<F>,
+    bits: Bits,
+    tracer: &mut impl Tracer,
+) {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        for object in cards.overlapping(format, bits) {
+            if object.size() > LARGE && F::SCANS_IN_PARTS {
+                let bytes = cards.start.saturating_sub(object.start)
+                    ..cards.end.min(object.end) - object.start;
+                format.scan_part(object.first(), bytes, tracer);
+            } else {
+                format.scan(object.first(), tracer);
+            }
+        }
+    }
+}

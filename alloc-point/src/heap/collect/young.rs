@@ -1,0 +1,82 @@
+//! A minor collection. It visits the survivors, and of the rest only what was written since the last
+//! pause. Whatever survives is old (heap.minor).
+
+use super::Stopped;
+use super::copy::{Copier, Destination};
+use super::mark::Marker;
+use super::prefetch::prefetch;
+use crate::heap::memory::State;
+use crate::heap::policy::Minor;
+use crate::heap::store::Store;
+use crate::heap::{Host, Scope};
+
+impl<H: Host> Store<H> {
+    /// If `wholesale`, every young object is promoted where it is, untraced.
+    pub(in crate::heap) fn collect_young(&mut self, stopped: &Stopped<'_, H>, wholesale: bool) {
+        let (host, young) = (stopped.host, self.policy.allocated());
+        let (is_marking, is_sweeping) = (self.cycle.is_marking(), self.cycle.is_sweeping());
+        self.reset_work_list(&self.copies, young.saturating_mul(2) + 1);
+        let mut marker = Marker::new(host, stopped.grey, &mut self.cycle.ephemerons);
+        if wholesale {
+            // They become black, so what they refer to must be shaded (heap.shade).
+            self.space.mark_young();
+            for span in self
+                .space
+                .young_spans()
+                .filter(|span| is_marking && !span.state().has(State::WATCHED))
+            {
+                // SAFETY: nothing has moved, and a young object refers only to intact ones.
+                unsafe {
+                    for object in span.objects(host, span.chunk.occupied()) {
+                        host.scan(object.first(), &mut marker);
+                    }
+                }
+            }
+            self.space.sweep_young();
+        }
+        let to = Destination {
+            space: &mut self.space,
+            holes: &mut self.holes,
+            uses_holes: true,
+            span: self.policy.span,
+            ceiling: self.policy.ceiling,
+        };
+        let mut copier = Copier::<H, false>::new(marker, to, &self.copies, young);
+        (copier.is_marking, copier.is_sweeping) = (is_marking, is_sweeping);
+        // SAFETY: the mutators are stopped.
+        unsafe { host.begin(Scope::Young) };
+        let recent = self.pins.take_recent();
+        stopped.keep_ambiguous(
+            &self.members,
+            self.pins.from(recent).map(|(_, address)| address),
+            &mut copier,
+        );
+        let before = copier.references;
+        // SAFETY: as above.
+        unsafe { host.new_roots(&mut copier) };
+        let roots = copier.references - before;
+        let needs_log = is_marking || !wholesale;
+        let overflowed = self.log.drain(|slot, later| {
+            if needs_log {
+                prefetch(later);
+                // SAFETY: the barrier logged it, and its object has been neither moved nor swept.
+                unsafe { host.scan_slot(slot, &mut copier) };
+            }
+        });
+        if overflowed {
+            copier.expect_cards();
+        }
+        copier.finish();
+        let (survivors, references) = (copier.tally, copier.references);
+        self.cycle.tally.add(copier.marker.finish());
+        self.space.sweep_young();
+        self.stats.minor_collections += 1;
+        let minor = Minor {
+            survivors: survivors.bytes,
+            work: survivors.work + references - roots,
+            roots,
+        };
+        self.policy
+            .end_minor((!wholesale).then_some(minor), self.usage());
+    }
+}

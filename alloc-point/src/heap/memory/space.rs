@@ -1,0 +1,562 @@
+//! The heap's chunks, and which of their pages are free and resident.
+
+use core::iter;
+use core::ops::{Range, RangeInclusive};
+use core::ptr::NonNull;
+
+use super::chunk::{Chunk, Span, State};
+use super::os;
+use super::table::Table;
+use crate::Format;
+
+/// What the stress mode writes over freed memory.
+const POISON: u8 = 0xDB;
+
+/// A chunk, with bounds on its longest runs of free pages, so that a search need not touch it.
+struct Entry<F> {
+    chunk: Chunk<F>,
+    /// Of resident pages, and of any.
+    longest: [usize; 2],
+}
+
+impl<F> Clone for Entry<F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<F> Copy for Entry<F> {}
+
+/// The pages that somebody wants.
+pub(in crate::heap) struct Request {
+    /// The least and the most bytes that will do.
+    pub(in crate::heap) bytes: RangeInclusive<usize>,
+    pub(in crate::heap) state: State,
+    /// The most bytes that may then be in use.
+    pub(in crate::heap) ceiling: usize,
+}
+
+pub(in crate::heap) struct Space<F: Format> {
+    /// Oldest first. Pages are taken from the front, and given back to the system from the end.
+    entries: Table<Entry<F>>,
+    by_address: Table<Chunk<F>>,
+    /// The head of the list of chunks that have young pages.
+    young: Option<NonNull<u8>>,
+    /// For resident pages and for any: the chunks before this one have none free.
+    searched: [usize; 2],
+    /// These four count pages. The resident ones exceed neither the limit nor, for long, `keep`.
+    used: usize,
+    resident: usize,
+    limit: usize,
+    keep: usize,
+    /// The pages in one of the system's, which is the least that it takes back.
+    cluster: usize,
+    /// The bytes of old objects, dead or alive.
+    old: usize,
+    /// Whether a trace of the old space is in progress.
+    tracing: bool,
+    poison: bool,
+}
+
+impl<F: Format> Space<F> {
+    const PAGE: usize = Chunk::<F>::PAGE;
+
+    pub(in crate::heap) fn new(limit: usize, poison: bool) -> Self {
+        Self {
+            entries: Table::default(),
+            by_address: Table::default(),
+            young: None,
+            searched: [0; 2],
+            used: 0,
+            resident: 0,
+            limit: limit / Self::PAGE,
+            keep: 0,
+            cluster: os::page_size().div_ceil(Self::PAGE),
+            old: 0,
+            tracing: false,
+            poison,
+        }
+    }
+
+    /// The bytes of the pages that are not free.
+    pub(in crate::heap) fn used(&self) -> usize {
+        self.used * Self::PAGE
+    }
+
+    /// The bytes of the pages that may be in physical memory.
+    pub(in crate::heap) fn resident(&self) -> usize {
+        self.resident * Self::PAGE
+    }
+
+    /// The bytes of the old objects, dead or alive.
+    pub(in crate::heap) fn old(&self) -> usize {
+        self.old
+    }
+
+    /// Counts objects that were made in old pages.
+    #[inline]
+    pub(in crate::heap) fn count_old(&mut self, bytes: usize) {
+        self.old += bytes;
+    }
+
+    /// The number of chunks.
+    pub(in crate::heap) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub(in crate::heap) fn chunk(&self, index: usize) -> Option<Chunk<F>> {
+        self.entries.get(index).map(|entry| entry.chunk)
+    }
+
+    pub(in crate::heap) fn spans(&self) -> impl Iterator<Item = Span<F>> {
+        self.entries
+            .iter()
+            .flat_map(|entry| entry.chunk.spans_in(Chunk::<F>::USABLE))
+    }
+
+    /// The byte at any address, if it is in a page in use, with its chunk's rank by address.
+    pub(in crate::heap) fn locate(&self, address: usize) -> Option<(usize, Span<F>)> {
+        let after = self
+            .by_address
+            .partition_point(|chunk| chunk.at(0).addr().get() <= address);
+        let chunk = *self.by_address[..after].last()?;
+        let start = address - chunk.at(0).addr().get();
+        let page = (start / Self::PAGE).min(Chunk::<F>::USABLE.end - 1);
+        let in_use = start < chunk.info().end && chunk.state(page) != State::FREE;
+        in_use.then_some((
+            after - 1,
+            Span {
+                chunk,
+                start,
+                end: start + 1,
+            },
+        ))
+    }
+
+    /// Makes a span, of resident pages if it can, and says whether it reads as zero. `None` means
+    /// that the ceiling or the system refused.
+    pub(in crate::heap) fn take(&mut self, request: &Request) -> Option<(Span<F>, bool)> {
+        let room = (request.ceiling / Self::PAGE).saturating_sub(self.used);
+        let least = request.bytes.start().div_ceil(Self::PAGE);
+        let most = request
+            .bytes
+            .end()
+            .div_ceil(Self::PAGE)
+            .max(least)
+            .min(room);
+        if least > room {
+            return None;
+        }
+        let resident_before = self.resident;
+        let (chunk, run) = match self.find(least) {
+            Some(found) => found,
+            None => (self.map(*request.bytes.start())?, Chunk::<F>::USABLE),
+        };
+        let pages = run.start..run.end.min(run.start + most);
+        let mut span = chunk.span(pages.clone());
+        span.end += chunk.extra_pages() * Self::PAGE;
+        let is_zero = chunk.resident().count(pages.clone()) == 0;
+        if !self.commit(span) {
+            if chunk.extra_pages() > 0 {
+                self.unmap(chunk);
+            }
+            return None;
+        }
+        self.used += span.size() / Self::PAGE;
+        chunk.free().clear(pages.clone());
+        chunk.starts().clear(pages.clone());
+        chunk.starts().set(pages.start..pages.start + 1);
+        chunk.starts().set(pages.end..pages.end + 1);
+        chunk.change_states(pages.clone(), |_| request.state);
+        if request.state.has(State::YOUNG) {
+            chunk.young().set(pages);
+            if !chunk.info().listed.replace(true) {
+                chunk.info().next_young.set(self.young.replace(chunk.at(0)));
+            }
+        }
+        // The search may have passed over resident pages, in runs that were too short.
+        self.trim(self.resident.saturating_sub(resident_before) * Self::PAGE);
+        Some((span, is_zero))
+    }
+
+    fn find(&mut self, count: usize) -> Option<(Chunk<F>, Range<usize>)> {
+        for (kind, any) in [0, usize::MAX].into_iter().enumerate() {
+            let searched = &mut self.searched[kind];
+            while self
+                .entries
+                .get(*searched)
+                .is_some_and(|entry| entry.longest[kind] == 0)
+            {
+                *searched += 1;
+            }
+            for Entry { chunk, longest } in self.entries.iter_mut().skip(*searched) {
+                if longest[kind] >= count {
+                    let wanted = |free, resident| free & (resident | any);
+                    let mut seen = 0;
+                    for run in chunk
+                        .free()
+                        .runs_with(chunk.resident(), Chunk::<F>::USABLE, wanted)
+                    {
+                        if run.len() >= count {
+                            return Some((*chunk, run));
+                        }
+                        seen = seen.max(run.len());
+                    }
+                    longest[kind] = seen;
+                }
+            }
+        }
+        None
+    }
+
+    /// Makes a span's pages usable, and counts them as resident with all that share system pages.
+    fn commit(&mut self, span: Span<F>) -> bool {
+        let (chunk, pages, usable) = (span.chunk, span.pages(), Chunk::<F>::USABLE);
+        // The page after it may be read (heap.tail), which Windows allows only once it is committed.
+        // SAFETY: that lies in the chunk too.
+        if !unsafe { os::commit(span.first(), span.size() + 64) } {
+            return false;
+        }
+        let start = usable.start.max(pages.start - pages.start % self.cluster);
+        let touched = start..usable.end.min(pages.end.next_multiple_of(self.cluster));
+        if chunk.resident().find(false, touched.clone()) < touched.end {
+            self.note_resident(chunk, touched);
+            self.resident += chunk.extra_pages();
+            let whole = chunk.resident().find(false, usable.clone()) == usable.end;
+            if whole && chunk.info().split.take() {
+                chunk.prefer_huge_pages(true);
+            }
+        }
+        true
+    }
+
+    fn note_resident(&mut self, chunk: Chunk<F>, pages: Range<usize>) {
+        self.resident += pages.len() - chunk.resident().count(pages.clone());
+        chunk.resident().set(pages);
+        self.note_free(chunk);
+    }
+
+    fn note_free(&mut self, chunk: Chunk<F>) {
+        let index = chunk.info().index.get();
+        self.entries[index].longest = [Chunk::<F>::CAPACITY; 2];
+        self.searched = self.searched.map(|searched| searched.min(index));
+    }
+
+    /// Adds a chunk whose pages are all free. If the system refuses, gives back all it can and asks again.
+    fn map(&mut self, size: usize) -> Option<Chunk<F>> {
+        let try_map = |space: &mut Self| {
+            let has_room = space.entries.make_room() && space.by_address.make_room();
+            has_room.then(|| Chunk::map(size, space.len(), space.tracing))?
+        };
+        let chunk = try_map(self).or_else(|| {
+            self.give_back(usize::MAX);
+            try_map(self)
+        })?;
+        self.entries.append(&[Entry {
+            chunk,
+            longest: [Chunk::<F>::CAPACITY; 2],
+        }]);
+        let rank = self
+            .by_address
+            .partition_point(|other| other.at(0) < chunk.at(0));
+        self.by_address.append(&[chunk]);
+        self.by_address[rank..].rotate_right(1);
+        chunk.free().set(Chunk::<F>::USABLE);
+        // A heap that fits one chunk should cost no more than the pages it touches.
+        let huge = self.len() > 1 && self.resident + Chunk::<F>::CAPACITY <= self.limit;
+        if chunk.extra_pages() > 0 {
+            chunk.prefer_huge_pages(true);
+        } else if chunk.prefer_huge_pages(huge) && huge {
+            // One touch brings in half of the chunk, so all of it counts.
+            self.note_resident(chunk, Chunk::<F>::USABLE);
+        }
+        Some(chunk)
+    }
+
+    /// Frees the pages here that hold nothing, and returns their size.
+    pub(in crate::heap) fn free_empty(&mut self, chunk: Chunk<F>, pages: Range<usize>) -> usize {
+        let per_page = Self::PAGE / F::ALIGN;
+        let is_unused =
+            |&page: &usize| chunk.page(page).holders.get() == 0 && !chunk.free().get(page);
+        let before = self.used;
+        let mut page = pages.start;
+        while page < pages.end {
+            let occupied = chunk
+                .occupied()
+                .find(true, page * per_page..pages.end * per_page)
+                / per_page;
+            let end = page + (page..occupied).take_while(is_unused).count();
+            if end > page {
+                chunk.free().set(page..end);
+                chunk.young().clear(page..end);
+                chunk.starts().set(page..page + 1);
+                chunk.starts().set(end..end + 1);
+                chunk.change_states(page..end, |_| State::FREE);
+                self.used -= end - page;
+                self.note_free(chunk);
+                page = end;
+            } else {
+                page = chunk.free().find(false, page + 1..pages.end);
+            }
+        }
+        (before - self.used) * Self::PAGE
+    }
+
+    /// Makes the marked objects of some pages their only ones, and all of them old.
+    fn sweep_pages(
+        &mut self,
+        chunk: Chunk<F>,
+        pages: Range<usize>,
+        keep_marks: bool,
+    ) -> (usize, usize) {
+        let granules = chunk.span(pages.clone()).granules();
+        if self.poison {
+            let dead = |occupied, marks: usize| occupied & !marks;
+            for run in chunk
+                .occupied()
+                .runs_with(chunk.marks(), granules.clone(), dead)
+            {
+                // SAFETY: these bytes were objects that nothing reaches.
+                unsafe {
+                    chunk
+                        .at(run.start * F::ALIGN)
+                        .write_bytes(POISON, run.len() * F::ALIGN)
+                };
+            }
+        }
+        let (before, after) = chunk.occupied().replace(granules.clone(), chunk.marks());
+        if after > 0 && !keep_marks {
+            chunk.marks().clear(granules);
+        }
+        chunk.change_states(pages.clone(), State::settled);
+        if chunk.extra_pages() == 0 {
+            self.free_empty(chunk, pages);
+        }
+        (chunk.bytes_in(before), chunk.bytes_in(after))
+    }
+
+    /// Takes the next chunk off the list of those with young pages.
+    fn pop_young(&mut self) -> Option<Chunk<F>> {
+        // SAFETY: the list holds chunks, which are not unmapped while they are on it.
+        let (chunk, _) = unsafe { Chunk::<F>::around(self.young?) };
+        chunk.info().listed.set(false);
+        self.young = chunk.info().next_young.take();
+        Some(chunk)
+    }
+
+    /// Frees the young objects that are not marked, and makes the rest old.
+    pub(in crate::heap) fn sweep_young(&mut self) {
+        while let Some(chunk) = self.pop_young() {
+            for pages in chunk.young().runs(true, Chunk::<F>::USABLE) {
+                chunk.young().clear(pages.clone());
+                self.old += self.sweep_pages(chunk, pages, chunk.is_unswept()).1;
+            }
+            self.unmap_if_dead(chunk);
+        }
+    }
+
+    /// Each run of young pages.
+    fn young_runs(&self) -> impl Iterator<Item = Span<F>> {
+        // SAFETY: as in `pop_young`.
+        let chunk = |base: Option<NonNull<u8>>| Some(unsafe { Chunk::<F>::around(base?) }.0);
+        let chunks = iter::successors(chunk(self.young), move |it| {
+            chunk(it.info().next_young.get())
+        });
+        chunks.flat_map(|chunk| {
+            chunk
+                .young()
+                .runs(true, Chunk::<F>::USABLE)
+                .map(move |run| chunk.span(run))
+        })
+    }
+
+    pub(in crate::heap) fn young_spans(&self) -> impl Iterator<Item = Span<F>> {
+        self.young_runs()
+            .flat_map(|run| run.chunk.spans_in(run.pages()))
+    }
+
+    /// The bytes of the young objects that are marked.
+    pub(in crate::heap) fn young_survivors(&self) -> usize {
+        self.young_runs()
+            .map(|run| run.chunk.marks().count(run.granules()) * F::ALIGN)
+            .sum()
+    }
+
+    /// Marks every young object, so that the next sweep of them promotes them all.
+    pub(in crate::heap) fn mark_young(&mut self) {
+        for run in self.young_runs() {
+            run.chunk
+                .marks()
+                .replace(run.granules(), run.chunk.occupied());
+        }
+    }
+
+    /// Begins a trace of the old space. No mark is set.
+    pub(in crate::heap) fn begin_trace(&mut self) {
+        self.tracing = true;
+        self.entries
+            .iter()
+            .for_each(|entry| entry.chunk.info().unswept.set(true));
+    }
+
+    /// Ends it. Each chunk must now be swept, or have its marks cleared.
+    pub(in crate::heap) fn end_trace(&mut self) {
+        self.tracing = false;
+    }
+
+    /// Forgets a trace that is in progress.
+    pub(in crate::heap) fn cancel_trace(&mut self) {
+        self.end_trace();
+        for Entry { chunk, .. } in self.entries.iter() {
+            chunk.marks().clear(0..Chunk::<F>::GRANULES);
+            chunk.info().unswept.set(false);
+        }
+    }
+
+    /// Frees a chunk's unmarked old objects, unless that has been done. It may remove the chunk, and
+    /// put the last one in its place, so sweep from the end.
+    pub(in crate::heap) fn sweep(&mut self, index: usize) {
+        if let Some(chunk) = self
+            .chunk(index)
+            .filter(|chunk| chunk.info().unswept.take())
+        {
+            for pages in chunk.young().runs(false, Chunk::<F>::USABLE) {
+                let (before, after) = self.sweep_pages(chunk, pages, false);
+                self.old -= before - after;
+            }
+            self.unmap_if_dead(chunk);
+        }
+    }
+
+    /// Frees every unmarked object, old or young.
+    pub(in crate::heap) fn sweep_all(&mut self) {
+        self.sweep_young();
+        (0..self.len()).rev().for_each(|index| self.sweep(index));
+    }
+
+    /// Unmaps the chunk of an object that had it to itself, and is gone.
+    fn unmap_if_dead(&mut self, chunk: Chunk<F>) {
+        let first = chunk.span(Chunk::<F>::USABLE).split(F::ALIGN).0;
+        let is_empty = !chunk.occupied().get(first.granules().start) && !first.is_held();
+        if chunk.extra_pages() > 0 && is_empty && !chunk.info().listed.get() {
+            self.used -= Chunk::<F>::CAPACITY + chunk.extra_pages();
+            self.resident -= chunk.extra_pages();
+            self.unmap(chunk);
+        }
+    }
+
+    /// Sets how many bytes are worth keeping resident.
+    pub(in crate::heap) fn keep(&mut self, bytes: usize) {
+        self.keep = bytes / Self::PAGE;
+    }
+
+    /// Gives back about `most` bytes of what is not worth keeping, and all that exceeds the limit.
+    pub(in crate::heap) fn trim(&mut self, most: usize) {
+        // The slack lets a heap that is growing keep the rest of its newest chunk.
+        let slack = if self.used > self.keep {
+            Chunk::<F>::CAPACITY
+        } else {
+            0
+        };
+        let surplus = self
+            .resident
+            .saturating_sub(self.keep.max(self.used + slack));
+        let count = surplus
+            .min(most / Self::PAGE)
+            .max(self.resident.saturating_sub(self.limit));
+        let is_worthwhile =
+            surplus > Chunk::<F>::CAPACITY || self.resident > self.limit || most == usize::MAX;
+        if count > 0 && is_worthwhile {
+            self.give_back(count);
+        }
+    }
+
+    /// Gives `count` free pages back to the system, or as many as it can.
+    fn give_back(&mut self, count: usize) {
+        let (goal, usable) = (self.resident.saturating_sub(count), Chunk::<F>::USABLE);
+        // Whole chunks go first, since that splits no huge page.
+        for index in (0..self.len()).rev() {
+            let Entry { chunk, longest } = self.entries[index];
+            let is_empty = || {
+                chunk.free().find(false, usable.clone()) == usable.end && !chunk.info().listed.get()
+            };
+            let is_wanted = || chunk.resident().count(usable.clone()) > self.resident - goal;
+            if longest[1] == Chunk::<F>::CAPACITY && is_empty() && !is_wanted() {
+                self.unmap(chunk);
+            }
+        }
+        for index in (0..self.len()).rev() {
+            if self.resident > goal && self.entries[index].longest[0] > 0 {
+                self.discard(self.entries[index].chunk, goal);
+            }
+        }
+    }
+
+    /// Discards a chunk's free pages until only `goal` pages are resident.
+    fn discard(&mut self, chunk: Chunk<F>, goal: usize) {
+        for run in chunk
+            .free()
+            .runs_with(chunk.resident(), Chunk::<F>::USABLE, |free, resident| {
+                free & resident
+            })
+        {
+            // An object may be read 64 bytes into the next page, which must stay committed (heap.tail).
+            let guard = cfg!(windows) && chunk.state(run.start - 1) != State::FREE;
+            let start = (run.start + usize::from(guard)).next_multiple_of(self.cluster);
+            let end = run
+                .end
+                .min((start + self.resident.saturating_sub(goal)).next_multiple_of(self.cluster));
+            let span = chunk.span(start..(end - end % self.cluster).max(start));
+            if span.size() == 0 {
+                continue;
+            }
+            if !chunk.info().split.replace(true) {
+                chunk.prefer_huge_pages(false);
+            }
+            // SAFETY: the pages are free.
+            if unsafe { os::discard(span.first(), span.size()) } {
+                self.resident -= chunk.resident().count(span.pages());
+                chunk.resident().clear(span.pages());
+            }
+        }
+    }
+
+    fn unmap(&mut self, chunk: Chunk<F>) {
+        let index = chunk.info().index.get();
+        self.resident -= chunk.resident().count(Chunk::<F>::USABLE);
+        self.entries.swap_remove(index);
+        self.searched = self.searched.map(|searched| searched.min(index));
+        if let Some(moved) = self.chunk(index) {
+            moved.info().index.set(index);
+        }
+        let rank = self
+            .by_address
+            .partition_point(|other| other.at(0) < chunk.at(0));
+        self.by_address[rank..].rotate_left(1);
+        self.by_address.truncate(self.len());
+        // SAFETY: nothing in the chunk is in use, and no table lists it.
+        unsafe { chunk.unmap() };
+    }
+}
+
+impl<F: Format> Chunk<F> {
+    fn prefer_huge_pages(self, huge: bool) -> bool {
+        os::prefer_huge_pages(self.at(0), self.info().end + 1, huge)
+    }
+
+    /// The bytes of objects that so many bits stand for.
+    fn bytes_in(self, granules: usize) -> usize {
+        let beyond = if granules > 0 { self.info().beyond } else { 0 };
+        granules * F::ALIGN + beyond
+    }
+}
+
+impl<F: Format> Drop for Space<F> {
+    fn drop(&mut self) {
+        for entry in self.entries.iter() {
+            // SAFETY: the heap is going, and its objects with it.
+            unsafe { entry.chunk.unmap() };
+        }
+    }
+}
