@@ -31,7 +31,7 @@ const WEAKENINGS: &[(&str, &[&str])] = &[
     ("fence::heavy()", &["fence::full()"]),
     ("fence::light()", &["drop(())"]),
     ("fence::compiler()", &["drop(())"]),
-    ("fence::store_store()", &["drop(())"]),
+    ("fence::release()", &["drop(())"]),
     ("Mode::Asymmetric.light()", &["drop(())"]),
 ];
 
