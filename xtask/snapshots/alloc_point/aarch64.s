@@ -8,7 +8,7 @@ alloc_point__allocate_running:
     b.hi .L0
     mov x9, x2
     str x3, [x9], #8
-    dmb ishst
+    dmb ish
     str x9, [x8]
     ldrb w8, [x8, #48]
     cbz w8, .L1
@@ -41,7 +41,7 @@ alloc_point__allocate_stopping:
     b.hi .L0
     mov x9, x2
     str x3, [x9], #8
-    dmb ishst
+    dmb ish
     str x9, [x8]
     ldr x8, [x8, #8]
     cbz x8, .L1

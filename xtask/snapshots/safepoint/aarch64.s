@@ -11,9 +11,8 @@ safepoint__enter_blocked:
     cmp w10, #1
     b.ne .L0
 .L1:
-    add x8, x8, #128
-    ldar w8, [x8]
-    cbnz w8, .L2
+    ldr w8, [x8, #128]
+    tbnz w8, #0, .L2
     ldp x29, x30, [sp, #16]
     add sp, sp, #32
     ret
@@ -29,7 +28,7 @@ safepoint__enter_blocked:
 .L2:
     ldp x29, x30, [sp, #16]
     add sp, sp, #32
-    b <runtime_core_barriers::safepoint::participant::Participant>::wake_stopper
+    b <runtime_core_barriers::safepoint::participant::Participant>::go_dormant
 .L4:
     stp x0, x8, [sp]
     bl runtime_core_barriers::fence::mode::choose
@@ -48,15 +47,13 @@ safepoint__leave_blocked:
     adrp x9, :got:runtime_core_barriers::fence::mode::MODE
     mov w10, #1
     ldr x9, [x9, :got_lo12:runtime_core_barriers::fence::mode::MODE]
-    add x11, x8, #132
-    stlrb w10, [x11]
+    strb w10, [x8, #132]
     ldrb w10, [x9]
     cmp w10, #1
     b.ne .L0
 .L1:
-    add x8, x8, #128
-    ldar w8, [x8]
-    cbnz w8, .L2
+    ldr w8, [x8, #128]
+    tbnz w8, #0, .L2
     ldp x29, x30, [sp, #16]
     add sp, sp, #32
     ret

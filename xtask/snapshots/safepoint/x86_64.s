@@ -11,7 +11,7 @@ safepoint__enter_blocked:
 .L1:
     mov eax, dword ptr [rbx + 128]
     add rsp, 8
-    test eax, eax
+    test al, 1
     jne .L2
     pop rbx
     pop r14
@@ -29,7 +29,7 @@ safepoint__enter_blocked:
 .L2:
     pop rbx
     pop r14
-    jmp qword ptr [rip + <runtime_core_barriers::safepoint::participant::Participant>::wake_stopper@GOTPCREL]
+    jmp qword ptr [rip + <runtime_core_barriers::safepoint::participant::Participant>::go_dormant@GOTPCREL]
 .L4:
     mov r14, rdi
     call qword ptr [rip + runtime_core_barriers::fence::mode::choose@GOTPCREL]
@@ -52,7 +52,7 @@ safepoint__leave_blocked:
 .L1:
     mov eax, dword ptr [rbx + 128]
     add rsp, 8
-    test eax, eax
+    test al, 1
     jne .L2
     pop rbx
     pop r14
