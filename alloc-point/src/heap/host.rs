@@ -107,8 +107,9 @@ pub unsafe trait Host: Format + Send + Sync + Sized + 'static {
     /// Keeps objects because of what else was reached, or was not: ephemerons and finalisation.
     ///
     /// It is called whenever all that can be reached so far has been, again and again until a call
-    /// is finished and has kept nothing new. A young trace need only look at entries made since the
-    /// last collection, and an old one should do a thousand or so in each call.
+    /// is finished and has kept nothing new. An old trace should do a thousand or so entries in each
+    /// call. A young one should look only at those made since the last collection: to it every old key
+    /// is alive, and a cycle in progress keeps what it keeps.
     ///
     /// # Safety
     ///

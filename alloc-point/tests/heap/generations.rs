@@ -70,9 +70,16 @@ fn the_published_sequence_agrees_with_the_barrier() {
         root.set(Some(Object::new(&mut mutator, 0, 0, size)));
         for is_old in [false, true] {
             let object = root.get().unwrap().0;
-            let state = object.as_ptr().map_addr(|at| (at & !barrier::CHUNK_MASK) + (at >> barrier::PAGE_SHIFT & barrier::TABLE_MASK));
+            let state = object.as_ptr().map_addr(|at| {
+                (at & !barrier::CHUNK_MASK) + (at >> barrier::PAGE_SHIFT & barrier::TABLE_MASK)
+            });
             // SAFETY: that is the table, and this is an object.
-            let answers = unsafe { (state.read() & barrier::WATCHED != 0, mutator.is_watched(object)) };
+            let answers = unsafe {
+                (
+                    state.read() & barrier::WATCHED != 0,
+                    mutator.is_watched(object),
+                )
+            };
             assert_eq!(answers, (is_old, is_old));
             mutator.collect_young().unwrap();
         }
@@ -83,9 +90,14 @@ fn the_published_sequence_agrees_with_the_barrier() {
 fn the_verifier_finds_a_young_object_that_was_stored_without_the_barrier() {
     let heap = watched(2, Config::default());
     let (roots, mut mutator) = (&heap.host().tables.roots, heap.attach("main"));
-    roots.iter().for_each(|root| root.set(Some(link(&mut mutator, 1))));
+    roots
+        .iter()
+        .for_each(|root| root.set(Some(link(&mut mutator, 1))));
     mutator.collect_young().unwrap();
-    let ([careful, careless], young) = ([0, 1].map(|at| roots[at].get().unwrap()), link(&mut mutator, 2));
+    let ([careful, careless], young) = (
+        [0, 1].map(|at| roots[at].get().unwrap()),
+        link(&mut mutator, 2),
+    );
     store(&mutator, careful, 0, Some(young));
     assert_eq!(missed_barrier(&mut mutator), None);
     careless.set(0, Some(young));
@@ -96,12 +108,18 @@ fn the_verifier_finds_a_young_object_that_was_stored_without_the_barrier() {
 fn hide_from_the_marker(mutator: &mut Mutator<Watched>, list: &Slot, is_careful: bool) -> Object {
     build(mutator, list, 2000);
     mutator.collect().unwrap();
-    let [head, .., before, last] = list.list().collect::<Vec<_>>()[..] else { unreachable!() };
+    let [head, .., before, last] = list.list().collect::<Vec<_>>()[..] else {
+        unreachable!()
+    };
     // SAFETY: it is rooted.
     while !unsafe { mutator.collect_slice().map(|_| mutator.is_reached(head.0)) }.unwrap() {}
     // SAFETY: the list keeps it.
     assert!(!unsafe { mutator.is_reached(before.0) });
-    if is_careful { store(mutator, head, 1, Some(last)) } else { head.set(1, Some(last)) }
+    if is_careful {
+        store(mutator, head, 1, Some(last))
+    } else {
+        head.set(1, Some(last))
+    }
     store(mutator, before, 0, None);
     head
 }
@@ -166,7 +184,9 @@ fn no_pause_scans_more_than_a_part_of_a_huge_array() {
         }
     }
     assert!(total >= LENGTH && most < LENGTH / 20, "{most} of {total}");
-    (0..LENGTH).step_by(1000).for_each(|index| array.get(index).unwrap().check(index as u64));
+    (0..LENGTH)
+        .step_by(1000)
+        .for_each(|index| array.get(index).unwrap().check(index as u64));
 }
 
 #[test]
@@ -193,13 +213,28 @@ fn stores_that_overflow_the_log_are_found_through_cards() {
 #[test]
 fn a_chain_of_ephemerons_takes_one_pass_in_every_kind_of_trace() {
     const COUNT: usize = many(40_000);
-    let traces: [fn(&mut Mutator<Watched>); 3] = [|it| it.collect_young().unwrap(), cycle, |it| it.collect().unwrap()];
+    let traces: [fn(&mut Mutator<Watched>); 3] = [
+        |it| it.collect_young().unwrap(),
+        cycle,
+        |it| it.collect().unwrap(),
+    ];
     for (kind, trace) in traces.into_iter().enumerate() {
         let heap = watched(COUNT, Config::default());
         let (host, mut mutator) = (heap.host(), heap.attach("main"));
         let tables = &host.tables;
         // SAFETY: each is initialised at once. No collection comes, so they are all young.
-        let make = |id| Object::initialise(unsafe { mutator.bump_shared(16).unwrap_or_else(|| mutator.take(16).unwrap()) }, id, 0, 16);
+        let make = |id| {
+            Object::initialise(
+                unsafe {
+                    mutator
+                        .bump_shared(16)
+                        .unwrap_or_else(|| mutator.take(16).unwrap())
+                },
+                id,
+                0,
+                16,
+            )
+        };
         let keys: Vec<_> = (0..=COUNT as u64).map(make).collect();
         // Each value is the key of the entry before it, and the middle of the chain is rooted.
         for index in 0..COUNT {
@@ -212,12 +247,13 @@ fn a_chain_of_ephemerons_takes_one_pass_in_every_kind_of_trace() {
         }
         tables.roots[0].set(tables.weak[COUNT / 2].get());
         host.weak_passes.store(0, Relaxed);
-        let minors = heap.stats().minor_collections;
         trace(&mut mutator);
-        let minors = (heap.stats().minor_collections - minors) as usize;
-        assert!(host.weak_passes.load(Relaxed) <= minors + 3);
+        assert!(host.weak_passes.load(Relaxed) <= 3);
         for (index, value) in host.values.iter().enumerate() {
-            assert_eq!(value.get().map(Object::id), (index <= COUNT / 2).then_some(index as u64));
+            assert_eq!(
+                value.get().map(Object::id),
+                (index <= COUNT / 2).then_some(index as u64)
+            );
         }
     }
 }
@@ -226,14 +262,22 @@ fn a_chain_of_ephemerons_takes_one_pass_in_every_kind_of_trace() {
 #[cfg_attr(miri, ignore = "it needs megabytes")]
 fn old_garbage_is_reclaimed_with_no_whole_collection() {
     const LIVE: usize = 16 * MIB;
-    for (size, config) in [(64, Config::default()), (2000, limit(LIVE * 3 / 2)), (300 * KIB, Config::default())] {
+    for (size, config) in [
+        (64, Config::default()),
+        (2000, limit(LIVE * 3 / 2)),
+        (300 * KIB, Config::default()),
+    ] {
         let heap = watched(1, config);
         let (count, mut mutator) = (LIVE / size, heap.attach("main"));
         let table = blank_array(&mut mutator, count.max(5000));
         heap.host().tables.roots[0].set(Some(table));
         let (mut random, mut peak) = (fastrand::Rng::with_seed(1), 0);
         for step in 0..8 * count {
-            let index = if step < count { step } else { random.usize(..count) };
+            let index = if step < count {
+                step
+            } else {
+                random.usize(..count)
+            };
             let object = Object::new(&mut mutator, index as u64, 0, size);
             store(&mutator, table, index, Some(object));
             if step % (count / 50) == 0 {
@@ -242,7 +286,10 @@ fn old_garbage_is_reclaimed_with_no_whole_collection() {
         }
         (0..count).for_each(|index| table.get(index).unwrap().check(index as u64));
         let stats = heap.stats();
-        assert!(stats.whole_collections == 0 && stats.marking_cycles >= 3, "{stats:?}");
+        assert!(
+            stats.whole_collections == 0 && stats.marking_cycles >= 3,
+            "{stats:?}"
+        );
         assert!(peak < 2 * LIVE + 24 * MIB, "{peak} {stats:?}");
     }
 }
@@ -251,7 +298,9 @@ fn old_garbage_is_reclaimed_with_no_whole_collection() {
 #[cfg_attr(miri, ignore = "it needs megabytes")]
 fn objects_of_any_one_size_fill_three_quarters_of_the_limit() {
     for bytes in [MIB, 16 * MIB] {
-        let sizes = std::iter::successors(Some(24), |size| Some((size * 9 / 7usize).next_multiple_of(8)));
+        let sizes = std::iter::successors(Some(24), |size| {
+            Some((size * 9 / 7usize).next_multiple_of(8))
+        });
         let edges = (11..18).map(|bits| (1 << bits) + 16);
         for size in sizes.take_while(|&size| size < bytes / 6).chain(edges) {
             let heap = watched(1, limit(bytes));
@@ -274,7 +323,11 @@ fn allocation_that_cannot_collect_asks_for_a_poll_before_it_gives_up() {
     let (root, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
     let attempt = |mutator: &Mutator<Watched>, count: usize| {
         // SAFETY: each is initialised at once.
-        let mut make = |_| unsafe { mutator.take(40 * KIB).map(|at| Object(at).set_header(40 * KIB, 0)) };
+        let mut make = |_| unsafe {
+            mutator
+                .take(40 * KIB)
+                .map(|at| Object(at).set_header(40 * KIB, 0))
+        };
         (0..count).try_for_each(&mut make)
     };
     let size = 40 * KIB;
@@ -305,7 +358,10 @@ fn memory_outside_the_heap_brings_collections_on() {
         mutator.poll();
     }
     let stats = heap.stats();
-    assert!(stats.minor_collections >= 10 && stats.marking_cycles > 0, "{stats:?}");
+    assert!(
+        stats.minor_collections >= 10 && stats.marking_cycles > 0,
+        "{stats:?}"
+    );
 }
 
 #[test]
@@ -316,7 +372,11 @@ fn a_stop_sends_the_next_allocation_to_a_poll() {
     thread::scope(|scope| {
         scope.spawn(|| drop(heap.world().stop()));
         // SAFETY: the point's limit is an atomic word.
-        let limit = unsafe { &*std::ptr::from_ref(mutator.point()).byte_add(runtime_core_alloc_point::AllocationPoint::LIMIT_OFFSET).cast::<std::sync::atomic::AtomicUsize>() };
+        let limit = unsafe {
+            &*std::ptr::from_ref(mutator.point())
+                .byte_add(runtime_core_alloc_point::AllocationPoint::LIMIT_OFFSET)
+                .cast::<std::sync::atomic::AtomicUsize>()
+        };
         while limit.load(Relaxed) != 0 {
             thread::yield_now();
         }
@@ -331,7 +391,10 @@ fn a_thread_that_waits_for_a_slice_helps_with_it() {
     }
     let heap = watched(64, Config::default());
     let (host, mut mutator, done) = (heap.host(), heap.attach("leader"), AtomicBool::new(false));
-    host.tables.roots.iter().for_each(|list| build(&mut mutator, list, 2000));
+    host.tables
+        .roots
+        .iter()
+        .for_each(|list| build(&mut mutator, list, 2000));
     mutator.collect().unwrap();
     let live = heap.stats().bytes_live;
     IS_LEADER.set(true);
@@ -343,7 +406,8 @@ fn a_thread_that_waits_for_a_slice_helps_with_it() {
                 helper.poll();
             }
         });
-        let helped = (0..2000).any(|_| mutator.collect_slice().is_ok() && host.helped.load(Relaxed));
+        let helped =
+            (0..2000).any(|_| mutator.collect_slice().is_ok() && host.helped.load(Relaxed));
         cycle(&mut mutator);
         done.store(true, Relaxed);
         assert!(helped);
@@ -368,5 +432,11 @@ fn collections_are_whole_while_a_thread_has_no_barrier() {
         mutator.collect_young().unwrap();
         root.get().unwrap().get(0).unwrap().check(2);
     }
-    assert_eq!((heap.stats().whole_collections, heap.stats().minor_collections), (1, 2));
+    assert_eq!(
+        (
+            heap.stats().whole_collections,
+            heap.stats().minor_collections
+        ),
+        (1, 2)
+    );
 }

@@ -5,19 +5,40 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use fastrand::Rng;
-use runtime_core_alloc_point::{Config, Heap, Mutator, Pool};
+use runtime_core_alloc_point::{Config, Heap, Host, Mutator, Pool};
 
 use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit, size_for};
+use crate::watched::{self, Watched};
 
 const THREADS: usize = 4;
 /// Each thread's roots. One more root for each is a mailbox, which all the threads read.
 const ROOTS: usize = 16;
+const SLOTS: usize = THREADS * (ROOTS + 1);
 
 /// What differs between a thread that polls and one that is stopped by signal.
 pub(crate) trait Worker: Pool {
     /// Lets other threads collect.
     fn pause(&mut self);
     fn verify(&mut self);
+
+    fn store(&self, object: Object, index: usize, target: Option<Object>) {
+        object.set(index, target);
+    }
+}
+
+impl Worker for Mutator<Watched> {
+    /// Slices come far more often than they would by themselves, so that marking is mostly in progress.
+    fn pause(&mut self) {
+        self.collect_slice().unwrap();
+    }
+
+    fn verify(&mut self) {
+        Mutator::verify(self).unwrap();
+    }
+
+    fn store(&self, object: Object, index: usize, target: Option<Object>) {
+        watched::store(self, object, index, target);
+    }
 }
 
 impl Worker for Mutator<Tables> {
@@ -80,7 +101,8 @@ impl<W: Worker> Model<'_, W> {
         match (self.random.u32(..16), field) {
             (0..3, Some((index, fields))) => {
                 fields[index] = self.roots[c];
-                self.slots[a].get().unwrap().set(index, self.slots[c].get());
+                self.worker
+                    .store(self.slots[a].get().unwrap(), index, self.slots[c].get());
             }
             (3..5, Some((index, fields))) => {
                 let id = fields[index];
@@ -139,16 +161,22 @@ impl<W: Worker> Model<'_, W> {
 }
 
 /// A run that goes on until it has seen enough collections, and enough commits fail.
-pub(crate) struct Run {
-    pub(crate) heap: Heap<Tables>,
+pub(crate) struct Run<H: Host = Tables> {
+    pub(crate) heap: Heap<H>,
     collections: u64,
     retries: AtomicUsize,
 }
 
 impl Run {
     pub(crate) fn start(config: Config, collections: usize, thread: impl Fn(&Self, usize) + Sync) {
+        Self::on(heap(SLOTS, config), collections, thread);
+    }
+}
+
+impl<H: Host + AsRef<Tables>> Run<H> {
+    fn on(heap: Heap<H>, collections: usize, thread: impl Fn(&Self, usize) + Sync) {
         let run = Self {
-            heap: heap(THREADS * (ROOTS + 1), config),
+            heap,
             collections: (collections / SLOWNESS) as u64,
             retries: AtomicUsize::new(0),
         };
@@ -161,7 +189,7 @@ impl Run {
     }
 
     pub(crate) fn work(&self, index: usize, worker: impl Worker) {
-        let (mailboxes, slots) = self.heap.host().roots.split_at(THREADS);
+        let (mailboxes, slots) = self.heap.host().as_ref().roots.split_at(THREADS);
         let mut model = Model {
             worker,
             random: Rng::with_seed(index as u64),
@@ -186,7 +214,10 @@ impl Run {
     }
 }
 
-fn polling(run: &Run, index: usize) {
+fn polling<H: Host + AsRef<Tables>>(run: &Run<H>, index: usize)
+where
+    Mutator<H>: Worker,
+{
     run.work(index, run.heap.attach("polling"));
 }
 
@@ -203,4 +234,17 @@ fn graphs_survive_in_a_heap_that_sizes_itself() {
 #[test]
 fn graphs_survive_stress() {
     Run::start(limit(MIB).stress(true), 8000, polling);
+}
+
+#[test]
+fn graphs_survive_being_rewired_while_they_are_marked() {
+    for config in [limit(256 * KIB), Config::default(), limit(MIB).stress(true)] {
+        let heap = watched::watched(SLOTS, config);
+        Run::on(heap.clone(), 4000, polling);
+        let stats = heap.stats();
+        assert!(
+            stats.marking_cycles > 0 && stats.slices > 2 * stats.marking_cycles,
+            "{stats:?}"
+        );
+    }
 }

@@ -168,6 +168,12 @@ impl<const ALIGN: usize> Tables<ALIGN> {
     }
 }
 
+impl AsRef<Self> for Tables {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 /// A heap whose host has `length` slots of each kind.
 pub(crate) fn heap(length: usize, config: Config) -> Heap<Tables> {
     Heap::new(Tables::new(length), config).unwrap()

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use runtime_core_alloc_point::{
-    Config, Format, Heap, Host, Mutator, Progress, Survivors, Tracer, WeakTracer,
+    Config, Format, Heap, Host, Mutator, Progress, Scope, Survivors, Tracer, WeakTracer,
 };
 
 use crate::host::{Object, Slot, Tables};
@@ -16,6 +16,8 @@ pub(crate) struct Watched {
     pub(crate) tables: Tables,
     /// Each is kept for as long as the weak slot of the same index is.
     pub(crate) values: Vec<Slot>,
+    /// Whether no trace has seen them yet.
+    are_values_new: AtomicBool,
     /// How many slots the collector has been shown, in objects.
     pub(crate) scanned: AtomicUsize,
     pub(crate) weak_passes: AtomicUsize,
@@ -28,10 +30,17 @@ thread_local! {
     pub(crate) static IS_LEADER: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
+impl AsRef<Tables> for Watched {
+    fn as_ref(&self) -> &Tables {
+        &self.tables
+    }
+}
+
 pub(crate) fn watched(length: usize, config: Config) -> Heap<Watched> {
     let host = Watched {
         tables: Tables::new(length),
         values: (0..length).map(|_| Slot::default()).collect(),
+        are_values_new: AtomicBool::new(true),
         scanned: AtomicUsize::new(0),
         weak_passes: AtomicUsize::new(0),
         awaits_help: AtomicBool::new(false),
@@ -41,7 +50,12 @@ pub(crate) fn watched(length: usize, config: Config) -> Heap<Watched> {
 }
 
 /// Stores a reference through the barrier.
-pub(crate) fn store(mutator: &Mutator<Watched>, object: Object, index: usize, target: Option<Object>) {
+pub(crate) fn store(
+    mutator: &Mutator<Watched>,
+    object: Object,
+    index: usize,
+    target: Option<Object>,
+) {
     let raw = |object: Option<Object>| object.map_or(std::ptr::null_mut(), |it| it.0.as_ptr());
     let slot = NonNull::new(object.slot(index)).unwrap().cast();
     // SAFETY: these are objects, and the store follows.
@@ -62,7 +76,9 @@ impl Watched {
         self.scanned.fetch_add(slots.len(), Relaxed);
         if self.awaits_help.load(Relaxed) {
             match IS_LEADER.get() {
-                true if !self.helped.load(Relaxed) => std::thread::sleep(std::time::Duration::from_micros(20)),
+                true if !self.helped.load(Relaxed) => {
+                    std::thread::sleep(std::time::Duration::from_micros(20))
+                }
                 true => {}
                 false => self.helped.store(true, Relaxed),
             }
@@ -90,7 +106,12 @@ unsafe impl Format for Watched {
 
     unsafe fn scan_part(&self, object: NonNull<u8>, bytes: Range<usize>, tracer: &mut impl Tracer) {
         let object = Object(object);
-        let index = |offset: usize| offset.saturating_sub(16).div_ceil(size_of::<usize>()).min(object.refs());
+        let index = |offset: usize| {
+            offset
+                .saturating_sub(16)
+                .div_ceil(size_of::<usize>())
+                .min(object.refs())
+        };
         unsafe { self.scan_slots(object, index(bytes.start)..index(bytes.end), tracer) }
     }
 
@@ -126,6 +147,9 @@ unsafe impl Host for Watched {
     }
 
     unsafe fn trace_weak(&self, tracer: &mut impl WeakTracer) -> Progress {
+        if tracer.scope() == Scope::Young && !self.are_values_new.load(Relaxed) {
+            return Progress::Finished;
+        }
         self.weak_passes.fetch_add(1, Relaxed);
         for (key, value) in self.tables.weak.iter().zip(&self.values) {
             if let Some((key, value)) = key.get().zip(value.get()) {
@@ -136,7 +160,12 @@ unsafe impl Host for Watched {
     }
 
     unsafe fn after_trace(&self, survivors: &Survivors<'_, Self>) {
-        let follow = |slot: &Slot| slot.get().and_then(|it| unsafe { survivors.get(it.0) }).map(Object);
+        self.are_values_new.store(false, Relaxed);
+        let follow = |slot: &Slot| {
+            slot.get()
+                .and_then(|it| unsafe { survivors.get(it.0) })
+                .map(Object)
+        };
         for (key, value) in self.tables.weak.iter().zip(&self.values) {
             key.set(follow(key));
             value.set(key.get().and(follow(value)));

@@ -1,7 +1,5 @@
 //! Commit against the flip that leaves threads running.
 
-#![cfg(loom)]
-
 use std::ptr::NonNull;
 
 use barriers::sync::Ordering::Relaxed;
@@ -128,7 +126,10 @@ fn a_plain_store_publishes_a_committed_object() {
 #[test]
 fn the_flip_is_exact_with_the_fallback_fences_too() {
     let output = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", "the_flip_learns_exactly_which_commits_succeed"])
+        .args([
+            "--exact",
+            "flip::the_flip_learns_exactly_which_commits_succeed",
+        ])
         .env("RUNTIME_CORE_FENCES", "fallback")
         .output()
         .unwrap();
