@@ -154,6 +154,12 @@ impl<T> Slab<T> {
         drop(self.roster());
     }
 
+    /// Every value so far, free ones too, in order of index.
+    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &T> {
+        // ORDERING: pairs with `take`.
+        (0..self.created.load(Acquire)).map(|index| self.get(index))
+    }
+
     /// The values that were in use at the time of the call.
     pub(crate) fn in_use(&self) -> Vec<&T> {
         self.look_up(&self.roster().in_use)

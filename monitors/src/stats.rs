@@ -1,9 +1,6 @@
-//! Counters and `tracing` events. No fast path touches them.
+//! Counters. No fast path touches them.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use crate::LockWord;
-use crate::record::Record;
 
 /// What a [`Monitors`](crate::Monitors) has done so far.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -54,44 +51,5 @@ impl Counters {
             deflations: read(Event::Deflation),
             monitors,
         }
-    }
-}
-
-impl Record {
-    /// Counts and traces what this owner did.
-    pub(crate) fn report(&self, event: Event, word: &LockWord) {
-        self.shared().counters.count(event);
-        self.trace(event, word);
-    }
-
-    #[cfg(not(feature = "tracing"))]
-    pub(crate) fn trace(&self, _: Event, _: &LockWord) {}
-
-    /// A subscriber may lock or panic, so the caller holds none of our mutexes and is in no queue.
-    #[cfg(feature = "tracing")]
-    pub(crate) fn trace(&self, event: Event, word: &LockWord) {
-        /// Keeps a thread that is ending from giving its record up at the subscriber's unlock.
-        struct InUse<'a>(&'a Record);
-
-        impl Drop for InUse<'_> {
-            fn drop(&mut self) {
-                self.0.count_monitors(-1);
-                self.0.in_subscriber.store(false, Relaxed);
-            }
-        }
-
-        // A subscriber's own locking is not traced, or a contended lock would call it without end.
-        if self.in_subscriber.swap(true, Relaxed) {
-            return;
-        }
-        self.count_monitors(1);
-        let (_in_use, held) = (InUse(self), self.holds(word));
-        tracing::debug!(target: "monitors", lock = ?std::ptr::from_ref(word), "{event:?}");
-        // The operation under way would give a `Monitor` a second guard.
-        assert_eq!(
-            self.holds(word),
-            held,
-            "a subscriber kept the lock that it was told about"
-        );
     }
 }

@@ -1,7 +1,9 @@
 //! The clock. It stands still in a model, where another thread plays the timeout.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use barriers::sync::Instant;
 
 /// Time since the first call.
 pub(crate) fn uptime() -> Duration {
@@ -28,5 +30,10 @@ impl Deadline {
     /// A timeout too long for the clock never ends.
     pub(crate) fn after(timeout: Option<Duration>) -> Self {
         Self(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+    }
+
+    /// This deadline, or the end of `timeout` if that comes first.
+    pub(crate) fn within(self, timeout: Option<Duration>) -> Self {
+        Self(self.0.into_iter().chain(Self::after(timeout).0).min())
     }
 }

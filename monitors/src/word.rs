@@ -15,6 +15,7 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::ptr::NonNull;
 
 use barriers::sync::AtomicU32;
 use barriers::sync::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
@@ -37,6 +38,9 @@ const EPOCHS: u32 = if cfg!(loom) { 2 } else { 1 << EPOCH_BITS };
 ///
 /// Zeroed memory is a valid `LockWord`, and a collector may copy it as plain bytes. A copy made
 /// for any other purpose, such as `clone`, must start from zero.
+///
+/// A word that is locked must not be moved or freed behind the back of its
+/// [`Monitors`](crate::Monitors), or its holder loses the lock.
 #[derive(Default)]
 #[repr(transparent)]
 pub struct LockWord(AtomicU32);
@@ -128,6 +132,9 @@ impl fmt::Debug for LockWord {
     }
 }
 
+/// Where a lock word is. Only [`Owner::exit_all`](crate::Owner::exit_all) follows one.
+pub(crate) type Address = NonNull<LockWord>;
+
 /// A value of a [`LockWord`].
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Word(pub(crate) u32);
@@ -171,6 +178,11 @@ impl Word {
     #[inline]
     pub(crate) fn is_biased_or_fresh(self) -> bool {
         self.0 & TAG == BIASED
+    }
+
+    #[inline]
+    pub(crate) fn is_inflated(self) -> bool {
+        self.0 & TAG == INFLATED
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use runtime_core_monitors::Host;
 
 use super::*;
 
-/// Has `holder` release the lock as soon as the contender blocks, so that a spin is sure to win.
+/// Has `holder` release the lock as soon as the contender blocks.
 struct Yielding<'a> {
     host: Stationary<'a>,
     holder: Option<&'a mut Owner>,
@@ -27,9 +27,8 @@ impl Host for Yielding<'_> {
     }
 }
 
-/// From its second win on, the contender keeps a marker in the top of its lock stack.
 #[test]
-fn a_contender_that_wins_by_spinning_keeps_its_other_holds_and_gains_none() {
+fn a_contender_that_gets_in_keeps_its_other_holds_and_gains_none() {
     for (depth, hashed) in [0, 1, DEEP]
         .into_iter()
         .flat_map(|it| [(it, false), (it, true)])

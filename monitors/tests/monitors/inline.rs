@@ -73,7 +73,7 @@ impl Generated<'_> {
     }
 }
 
-/// A rival comes between the push of an enter and its second look at the ticket (`suspend.phantom`).
+/// A rival comes between the push of an enter and its second look at the ticket (`suspend.failed`).
 #[test]
 fn the_slow_path_gives_back_a_monitor_that_was_inflated_for_a_failed_enter() {
     let (vm, word) = (Vm::new(ONE_BY_ONE), LockWord::new());

@@ -1,23 +1,21 @@
 //! Changing a word that another owner has a claim on: revocation and inflation.
 
-use crate::class::Verdict;
 use crate::inflated::Inflated;
-use crate::record::{Ledger, Record};
-use crate::spin::Snooze;
-use crate::stack::Entry;
+use crate::instance::Locker;
+use crate::owner::{Ledger, Unsettled};
+use crate::policy::{Class, Snooze, Verdict};
 use crate::stats::Event;
-use crate::word::{Epoch, MonitorId, OwnerId, State, Word};
-use crate::{Class, LockWord};
+use crate::word::{Epoch, LockWord, MonitorId, State, Word};
 
-impl Record {
+impl Locker {
     /// Replaces `seen`, which shows no holder and is not on our stack, with `new`.
     ///
     /// A failure may have revoked a bias, so the caller looks at the word again.
     #[inline]
-    pub(crate) fn seize(&self, word: &LockWord, seen: Word, new: Word, class: &Class) -> bool {
+    pub(super) fn seize(&self, word: &LockWord, seen: Word, new: Word, class: &Class) -> bool {
         match seen.state() {
             State::Biased(owner, epoch) if owner != self.id => {
-                let owner = self.shared().record(owner);
+                let owner = self.instance().locker(owner);
                 if owner.has_abandoned(word.into(), epoch) {
                     return owner.yield_expired(word, seen, epoch, new);
                 }
@@ -42,9 +40,9 @@ impl Record {
 
     /// Takes a bias away from `owner`. A held lock is inflated on its behalf.
     #[cold]
-    fn revoke(&self, owner: &Record, word: &LockWord, seen: Word, class: &Class) {
+    fn revoke(&self, owner: &Self, word: &LockWord, seen: Word, class: &Class) {
         let mut ledger = owner.suspend();
-        let held = owner.stack.contains(word.into());
+        let held = owner.stack_holds(&ledger, word.into(), seen);
         // Another rival may have done the work while this one waited for the mutex.
         if word.load() != seen || !held && seen != owner.bias() {
             return;
@@ -74,47 +72,29 @@ impl Record {
     /// Inflates a thin lock that another owner holds, and calls `then` before that owner can exit.
     ///
     /// Fails if the word has changed or its holder is in transit.
-    pub(crate) fn inflate_thin<'a, R>(
+    pub(super) fn inflate_thin<'a, R>(
         &'a self,
         word: &LockWord,
-        holder: Option<OwnerId>,
+        seen: Word,
         then: impl FnOnce(&'a Inflated) -> R,
     ) -> Option<R> {
-        let shared = self.shared();
-        let entry = if holder.is_some() {
-            Entry::thin(word)
-        } else {
-            Entry::hashed(word)
-        };
-        let has_it = |record: &Record| record.stack.entries().any(|it| it == entry);
-        let holder = match holder {
-            Some(id) => shared.record(id),
-            None => shared
-                .records
-                .tracked()
-                .into_iter()
-                .find(|record| has_it(record))?,
-        };
+        let holder = self.instance().suspect(word.into(), seen)?;
         // Traced ahead of the attempt, because `then` may put us in a queue.
         self.trace(Event::Inflation, word);
         let mut ledger = holder.suspend();
-        if !has_it(holder) {
-            return None;
-        }
-        let seen = word.load();
-        if seen != holder.thin && seen.state() != State::Thin(None) {
+        if !holder.stack_holds(&ledger, word.into(), seen) {
             return None;
         }
         let monitor = holder.inflate(&mut ledger, word, seen)?;
-        shared.counters.count(Event::Inflation);
+        self.instance().counters.count(Event::Inflation);
         Some(then(monitor))
     }
 
     /// Moves a lock from our own stack into a monitor.
-    pub(crate) fn inflate_own(&self, word: &LockWord) {
+    pub(super) fn inflate_own(&self, word: &LockWord) {
         let mut snooze = Snooze::default();
         let inflated = loop {
-            let mut ledger = self.ledger.lock();
+            let mut ledger = self.ledger();
             let seen = word.load();
             let by_rival = matches!(seen.state(), State::Inflated(_));
             if by_rival
@@ -133,7 +113,7 @@ impl Record {
 
     /// Inflates a thin lock that we have just taken and have no room to record.
     #[cold]
-    pub(crate) fn inflate_unstacked(&self, word: &LockWord, locked: Word) {
+    pub(super) fn inflate_unstacked(&self, word: &LockWord, locked: Word) {
         let monitor = self.install_monitor(word, locked);
         monitor
             .expect("nobody writes a thin word that is on no stack")
@@ -144,13 +124,18 @@ impl Record {
 
     /// Inflates a lock that is on this owner's stack. Its holds stay there until `settle`.
     fn inflate(&self, ledger: &mut Ledger, word: &LockWord, seen: Word) -> Option<&Inflated> {
-        self.install_monitor(word, seen)
-            .inspect(|monitor| ledger.unsettled.push(monitor.id))
+        let monitor = self.install_monitor(word, seen)?;
+        ledger.unsettled.push(Unsettled {
+            address: word.into(),
+            monitor: Some(monitor.id),
+            departed: false,
+        });
+        Some(monitor)
     }
 
     /// Replaces `seen` with a monitor that this owner holds.
-    fn install_monitor(&self, word: &LockWord, seen: Word) -> Option<&Inflated> {
-        let monitors = &self.shared().monitors;
+    pub(super) fn install_monitor(&self, word: &LockWord, seen: Word) -> Option<&Inflated> {
+        let monitors = &self.instance().monitors;
         let monitor = monitors
             .take(MonitorId::LIMIT, |index| Inflated::new(MonitorId(index)))
             .expect("more than 2^30 monitors are inflated at once");

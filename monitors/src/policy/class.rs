@@ -1,8 +1,11 @@
 //! The bias policy. It only steers: no choice made here can break mutual exclusion.
+//!
+//! So it takes no mutex, which a fork could leave locked, and a race may lose a strike.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
+
+use portable_atomic::AtomicU64;
 
 use crate::time::uptime;
 
@@ -56,14 +59,9 @@ impl Default for Policy {
 pub struct Class {
     biasing: AtomicBool,
     policy: Policy,
-    strikes: Mutex<Strikes>,
-}
-
-#[derive(Debug)]
-struct Strikes {
-    count: u32,
-    /// The [`uptime`] from which the next strike decays.
-    since: Duration,
+    strikes: AtomicU32,
+    /// The [`uptime`], in nanoseconds, from which the next strike decays.
+    decay_from: AtomicU64,
 }
 
 /// What a revocation takes away.
@@ -88,10 +86,8 @@ impl Class {
         Self {
             biasing: AtomicBool::new(policy.revoke_after > 0),
             policy,
-            strikes: Mutex::new(Strikes {
-                count: 0,
-                since: Duration::ZERO,
-            }),
+            strikes: AtomicU32::new(0),
+            decay_from: AtomicU64::new(0),
         }
     }
 
@@ -103,15 +99,15 @@ impl Class {
 
     /// Counts a revocation.
     pub(crate) fn strike(&self) -> Verdict {
-        let mut strikes = self.decayed();
+        let strikes = self.decay().saturating_add(1);
         if !self.is_biasing() {
             return Verdict::BulkRebias;
         }
-        strikes.count += 1;
-        if strikes.count >= self.policy.revoke_after {
+        self.strikes.store(strikes, Relaxed);
+        if strikes >= self.policy.revoke_after {
             self.biasing.store(false, Relaxed);
             Verdict::BulkRevoke
-        } else if strikes.count >= self.policy.rebias_after {
+        } else if strikes >= self.policy.rebias_after {
             Verdict::BulkRebias
         } else {
             Verdict::Revoke
@@ -121,31 +117,26 @@ impl Class {
     /// Lets a class that stopped biasing start again, if its strikes have decayed.
     #[cold]
     pub(crate) fn review(&self) {
-        if self.policy.revoke_after > 0 && self.decayed().count == 0 {
+        if self.policy.revoke_after > 0 && self.decay() == 0 {
             self.biasing.store(true, Relaxed);
         }
     }
 
-    fn decayed(&self) -> MutexGuard<'_, Strikes> {
-        let mut strikes = self.strikes.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = uptime();
-        let elapsed = now.saturating_sub(strikes.since).as_nanos();
-        match elapsed
-            .checked_div(self.policy.decay.as_nanos())
-            .map(u32::try_from)
-        {
-            Some(Ok(forgiven)) if forgiven < strikes.count => {
-                strikes.count -= forgiven;
-                strikes.since += self.policy.decay * forgiven;
+    /// Forgives the strikes that are due, and returns the number left.
+    fn decay(&self) -> u32 {
+        let (now, strikes) = (uptime(), self.strikes.load(Relaxed));
+        let from = Duration::from_nanos(self.decay_from.load(Relaxed));
+        let elapsed = now.saturating_sub(from).as_nanos();
+        let forgiven = elapsed.checked_div(self.policy.decay.as_nanos());
+        let (left, from) = match forgiven.map(u32::try_from) {
+            Some(Ok(forgiven)) if forgiven < strikes => {
+                (strikes - forgiven, from + self.policy.decay * forgiven)
             }
-            _ => {
-                *strikes = Strikes {
-                    count: 0,
-                    since: now,
-                }
-            }
-        }
-        strikes
+            _ => (0, now),
+        };
+        self.strikes.store(left, Relaxed);
+        self.decay_from.store(from.as_nanos() as u64, Relaxed);
+        left
     }
 }
 

@@ -1,19 +1,26 @@
-//! The safe interface for ordinary Rust.
+//! `Monitor` for threads.
 
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::Wake;
-use crate::raw_mutex::{Holder, RawMutex, Site};
+use barriers::sync::Instant;
+
+use super::raw_mutex::{Holder, RawMutex, Site};
+use crate::host::Blocking;
+use crate::inflated::Notify;
+use crate::owner::Wake;
 use crate::time::Deadline;
 
 /// A mutex and its condition variable in eight bytes, biased to the thread that uses it.
 ///
 /// Monitors made by the same line of code share a [`Class`](crate::Class), so those that pass
 /// between threads stop being biased and the others do not. A panic does not poison a monitor.
+///
+/// A thread that a collector may have to stop uses [`lock_in`](Self::lock_in), and an async task
+/// uses [`lock_async`](Self::lock_async).
 ///
 /// ```
 /// use runtime_core_monitors::Monitor;
@@ -34,8 +41,8 @@ use crate::time::Deadline;
 #[repr(C)]
 pub struct Monitor<T: ?Sized> {
     /// First, so that a snapshot names the monitor by its own address.
-    raw: RawMutex,
-    value: UnsafeCell<T>,
+    pub(super) raw: RawMutex,
+    pub(super) value: UnsafeCell<T>,
 }
 
 // SAFETY: one guard at a time reaches the value, so sharing a monitor only sends the value.
@@ -73,7 +80,27 @@ impl<T: ?Sized> Monitor<T> {
     /// If this thread holds it already, since the guard gives out `&mut T`.
     #[inline(always)]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
-        self.guard(self.raw.acquire())
+        self.lock_in(&mut ())
+    }
+
+    /// Like [`lock`](Self::lock), but any waiting is done in a blocked region of `thread`, so that
+    /// it holds up no stop.
+    ///
+    /// ```
+    /// use barriers::safepoint::World;
+    /// use runtime_core_monitors::{Monitor, Wake};
+    /// use std::time::Duration;
+    ///
+    /// let (mut me, jobs) = (World::new().attach("worker"), Monitor::new(Vec::<u32>::new()));
+    /// let mut jobs = jobs.lock_in(&mut me);
+    /// assert_eq!(jobs.wait_in(&mut me, Some(Duration::from_millis(1))), Wake::TimedOut);
+    /// ```
+    ///
+    /// # Panics
+    /// If this thread holds the lock already.
+    #[inline(always)]
+    pub fn lock_in(&self, thread: &mut impl Blocking) -> MonitorGuard<'_, T> {
+        self.guard(self.raw.acquire(thread))
     }
 
     /// Takes the lock unless some thread, even this one, holds it.
@@ -138,38 +165,31 @@ unsafe impl<T: ?Sized + Sync> Sync for MonitorGuard<'_, T> {}
 impl<T: ?Sized> MonitorGuard<'_, T> {
     /// Unlocks, waits for a notification or an interrupt, and locks again.
     pub fn wait(&mut self) -> Wake {
-        self.wait_for(None)
+        self.wait_in(&mut (), None)
     }
 
     /// Like [`wait`](Self::wait), but for at most `timeout` before it queues for the lock.
     pub fn wait_timeout(&mut self, timeout: Duration) -> Wake {
-        self.wait_for(Some(timeout))
+        self.wait_in(&mut (), Some(timeout))
+    }
+
+    /// Either kind of wait, in a blocked region of `thread`, so that it holds up no stop.
+    pub fn wait_in(&mut self, thread: &mut impl Blocking, timeout: Option<Duration>) -> Wake {
+        self.monitor
+            .raw
+            .wait(self.holder, thread, Deadline::after(timeout))
     }
 
     /// Ends the wait of the thread that has waited longest, if there is one.
     #[inline]
     pub fn notify(&self) {
-        self.notify_up_to(1);
+        self.monitor.raw.notify(self.holder.0, Notify::One);
     }
 
     /// Ends every wait on this monitor.
     #[inline]
     pub fn notify_all(&self) {
-        self.notify_up_to(usize::MAX);
-    }
-
-    fn wait_for(&mut self, timeout: Option<Duration>) -> Wake {
-        let wake = self
-            .holder
-            .0
-            .wait(&mut self.monitor.raw.host(), Deadline::after(timeout));
-        wake.expect("a guard's thread holds its lock")
-    }
-
-    #[inline]
-    fn notify_up_to(&self, count: usize) {
-        let notified = self.holder.0.notify(&self.monitor.raw.word, count);
-        notified.expect("a guard's thread holds its lock");
+        self.monitor.raw.notify(self.holder.0, Notify::All);
     }
 }
 

@@ -1,0 +1,142 @@
+//! Releasing a lock.
+
+use barriers::fence::{self, Mode};
+
+use crate::error::NotOwner;
+use crate::inflated::Inflated;
+use crate::instance::Locker;
+use crate::owner::Entry;
+use crate::stats::Event;
+use crate::word::{LockWord, State, Word};
+
+impl Locker {
+    #[inline(always)]
+    pub(crate) fn exit(&self, word: &LockWord) -> Result<(), NotOwner> {
+        if self.exit_inline(word) {
+            Ok(())
+        } else {
+            self.exit_any(word)
+        }
+    }
+
+    /// Exits the newest hold on the lock stack, or leaves everything to `exit_any`.
+    #[inline(always)]
+    pub(crate) fn exit_inline(&self, word: &LockWord) -> bool {
+        let top = self.stack.top();
+        let pop = || {
+            self.stack.pop();
+            // ORDERING: pairs with the heavy fence in `suspend`. An open ticket implies this mode.
+            Mode::Asymmetric.light();
+            if self.is_open() {
+                return true;
+            }
+            std::hint::cold_path();
+            self.stack.push(top);
+            false
+        };
+        if top == Entry::plain(word) {
+            return pop();
+        }
+        std::hint::cold_path();
+        // A stale entry must not unlock a word that is somebody else's (`stack.stale`).
+        let unlock = |locked, unlocked| {
+            let popped = word.peek() == locked && pop();
+            popped.then(|| word.store(unlocked)).is_some()
+        };
+        if top == Entry::thin(word) {
+            return unlock(self.thin, Word::UNLOCKED);
+        }
+        std::hint::cold_path();
+        top == Entry::hashed(word) && {
+            let locked = self.stack.top_word();
+            unlock(locked, locked.released())
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn exit_any(&self, word: &LockWord) -> Result<(), NotOwner> {
+        loop {
+            self.resume(word);
+            let Some(hold) = self
+                .confirm_entries(word)
+                .then(|| self.stack.remove(word.into()))
+                .flatten()
+            else {
+                break;
+            };
+            // ORDERING: pairs with the heavy fence in `suspend`.
+            fence::light();
+            if !self.is_suspended() {
+                if !hold.entry.is_plain() {
+                    word.store(Word::unlocked(word.peek().hash()));
+                }
+                return Ok(());
+            }
+            // The rival may be looking for this very entry (`suspend.undo`).
+            self.stack.make_room();
+            self.stack.push(hold);
+        }
+        let monitor = self.held_monitor(word).ok_or(NotOwner)?;
+        match monitor.depth() {
+            0 | 1 => self.release(monitor, word),
+            depth => monitor.set_depth(depth - 1),
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// Each lock that we hold is alive at the address that is recorded for it, and stays there.
+    pub(crate) unsafe fn exit_all(&self) {
+        // Entries for words that were forgotten or moved must go before any is followed.
+        self.resume(&LockWord::new());
+        while let Some(address) = { self.stack.addresses().next() } {
+            // SAFETY: the caller's promise.
+            let _held = self.exit_any(unsafe { address.as_ref() });
+        }
+        if self.holds_nothing() {
+            return;
+        }
+        for monitor in self.instance().monitors.in_use() {
+            if let (true, Some(address)) = (monitor.holder() == Some(self.id), monitor.address()) {
+                // SAFETY: the caller's promise.
+                self.release(monitor, unsafe { address.as_ref() });
+            }
+        }
+    }
+
+    /// The monitor of `word`, if it is inflated and ours.
+    #[inline]
+    pub(super) fn held_monitor(&self, word: &LockWord) -> Option<&Inflated> {
+        let State::Inflated(id) = word.load().state() else {
+            return None;
+        };
+        let monitor = self.instance().monitor(id);
+        // The index may be stale, but a monitor that we hold cannot change words.
+        (monitor.holder() == Some(self.id) && word.load() == Word::inflated(id)).then_some(monitor)
+    }
+
+    #[inline]
+    pub(crate) fn holds(&self, word: &LockWord) -> bool {
+        self.holds_on_stack(word) || self.held_monitor(word).is_some()
+    }
+
+    /// How many times we hold the lock. The owner has just resumed.
+    #[cfg(not(loom))]
+    #[inline]
+    pub(crate) fn depth(&self, word: &LockWord) -> u64 {
+        if self.confirm_entries(word) {
+            self.stack.depth(word.into())
+        } else {
+            self.held_monitor(word).map_or(0, Inflated::depth)
+        }
+    }
+
+    /// Gives up a monitor whatever its depth, and deflates it if nobody else needs it.
+    pub(super) fn release(&self, monitor: &Inflated, word: &LockWord) {
+        self.count_monitors(-1);
+        if monitor.release_or_deflate(word) {
+            self.instance().monitors.give_back(monitor.id.0);
+            self.report(Event::Deflation, word);
+        }
+    }
+}
