@@ -13,6 +13,7 @@ use core::mem::transmute_copy;
 /// | Java | `boolean` | `byte` | `char` | `short` | `int` | `long` | `float` | `double` |
 ///
 /// `u8` is a Latin-1 character: it compares and hashes as unsigned, unlike Java's `byte`.
+/// `u32` and `u64` compare as unsigned, and hash as `int` and `long` do.
 pub trait Element: Primitive + Debug + Default + PartialEq + Send + Sync + 'static {}
 
 /// How the bits of an element are to be read.
@@ -63,7 +64,9 @@ elements! {
     i16: Signed, difference;
     u16: Unsigned, difference;
     i32: Signed, sign;
+    u32: Unsigned, sign;
     i64: Signed, sign;
+    u64: Unsigned, sign;
     f32: Float, |a: f32, b| float_sign(a, b, || a.total_cmp(&b));
     f64: Float, |a: f64, b| float_sign(a, b, || a.total_cmp(&b));
 }

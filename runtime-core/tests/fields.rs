@@ -183,14 +183,22 @@ fn misuse_is_a_typed_error_that_changes_nothing() -> Result<(), Error> {
         runtime.define("Four", &four_kinds(Type::Int))?,
     );
     let (text, other) = (m.new_string("text")?.root(), m.new_object(&four)?.root());
-    let wrong_class = |name: &str| Some(Error::WrongClass(name.into()));
+    let wrong_class = |error: Option<Error>| match error {
+        Some(Error::WrongClass(classes)) => {
+            format!("{} for {}", classes.found(), classes.expected())
+        }
+        other => format!("{other:?}"),
+    };
 
     let strings = runtime.class::<Str>()?;
-    assert_eq!(m.new_object(&strings).err(), wrong_class(strings.name()));
+    assert_eq!(
+        wrong_class(m.new_object(&strings).err()),
+        "Str for a class of instances"
+    );
     let arrays = runtime.class::<Array<i8>>()?;
     assert_eq!(
-        m.new_object(&runtime.find_class(arrays.name())?).err(),
-        wrong_class(arrays.name())
+        wrong_class(m.new_object(&runtime.find_class(arrays.name())?).err()),
+        "Array<i8> for a class of instances"
     );
 
     let object = m.new_object(&mixed)?;
@@ -201,11 +209,14 @@ fn misuse_is_a_typed_error_that_changes_nothing() -> Result<(), Error> {
         used: Type::Long,
     };
     assert_eq!(int.set(object, 1_i64), Err(wrong_type));
-    assert_eq!(name.set(object, &other).err(), wrong_class("Four"));
-    assert_eq!(name.get::<Mixed>(object).err(), wrong_class(strings.name()));
+    assert_eq!(wrong_class(name.set(object, &other).err()), "Four for Str");
     assert_eq!(
-        int.set(other.get(object.mutator()), 1_i32).err(),
-        wrong_class("Four")
+        wrong_class(name.get::<Mixed>(object).err()),
+        "Str for Mixed"
+    );
+    assert_eq!(
+        wrong_class(int.set(other.get(object.mutator()), 1_i32).err()),
+        "Four for Mixed"
     );
     assert_eq!(
         int.set_static(object.mutator(), 1_i32),
@@ -213,8 +224,8 @@ fn misuse_is_a_typed_error_that_changes_nothing() -> Result<(), Error> {
     );
     assert_eq!(four.field("c")?.get::<i32>(object), Err(Error::WrongScope));
     assert_eq!(
-        object.upcast().cast::<Str>().err(),
-        wrong_class(mixed.name())
+        wrong_class(object.upcast().cast::<Str>().err()),
+        "Mixed for Str"
     );
     assert_eq!(object.get(Mixed::int), 0);
     assert_eq!(object.get(Mixed::name).unwrap().to_string(), "text");

@@ -120,7 +120,7 @@ fn fold<V: Vector, T: Element>(block: V, present: V) -> V {
                 ones.mul32(V::splat(FALSE_HASH)).add32(trues)
             }
             (kind, 1) => fold_bytes(block, matches!(kind, Kind::Signed)),
-            (Kind::Unsigned, _) => {
+            (Kind::Unsigned, 2) => {
                 // The instruction is signed: subtract 2¹⁵ from both units, and add it back after.
                 let biased = block.xor(V::splat(i16::MIN)).fold_pairs16(BASE as i16);
                 biased.add32(V::splat((BASE + 1) << 15))

@@ -1,10 +1,10 @@
 //! The one error type of the object model.
 
-use crate::runtime::class::MAX_FIELDS;
-use crate::runtime::layout::Type;
 use crate::runtime::layout::{ClassWord, Sequence};
+use crate::runtime::layout::{MAX_DEPTH, MAX_FIELDS, Type};
 use monitors::{NotOwner, TooManyOwners};
 use std::fmt;
+use std::sync::Arc;
 
 /// Why a call failed. It has changed nothing, and the runtime still works.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,9 +12,13 @@ use std::fmt;
 pub enum Error {
     /// The heap refused, most often for lack of memory.
     Heap(alloc_point::Error),
-    /// An array or string would have more than `i32::MAX` elements.
+    /// A call that never collects needs a collection. [Poll](crate::Mutator::poll) and try again.
+    PollNeeded,
+    /// The thread's [`Stack`](crate::Stack) is at its limit.
+    StackOverflow,
+    /// An array, tail or string would have more than `i32::MAX` elements.
     TooLong(usize),
-    /// An array has no such element.
+    /// An array, tail, string or stack has no such element.
     OutOfBounds {
         /// The index used.
         index: usize,
@@ -25,8 +29,8 @@ pub enum Error {
     NotOwner,
     /// An object, class or field belongs to another runtime.
     WrongRuntime,
-    /// An object of this class is not what the cast, field or call needs.
-    WrongClass(Box<str>),
+    /// An object is not of the class that the cast, field or call needs.
+    WrongClass(ClassMismatch),
     /// A field was used as a type that it does not have.
     WrongType {
         /// The field's type.
@@ -34,7 +38,7 @@ pub enum Error {
         /// The type of the access.
         used: Type,
     },
-    /// A static field was used as an instance field, or the reverse.
+    /// A static field, an instance field or a tail was used as one of the others.
     WrongScope,
     /// No class has this name yet.
     UnknownClass(Box<str>),
@@ -44,6 +48,10 @@ pub enum Error {
     DuplicateClass(Box<str>),
     /// Two fields of a class have this name.
     DuplicateField(Box<str>),
+    /// This class cannot be extended: it is of arrays or strings, has a tail, or has 255 superclasses.
+    BadSuperclass(Box<str>),
+    /// This class declares two tails or a static or volatile one, or has none where one is needed.
+    BadTail(Box<str>),
     /// The runtime has 1,048,575 classes.
     TooManyClasses,
     /// A class has more than 65,535 fields.
@@ -56,6 +64,8 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Heap(error) => error.fmt(f),
+            Self::PollNeeded => f.write_str("the heap must collect first: poll and try again"),
+            Self::StackOverflow => f.write_str("the stack of values is at its limit"),
             Self::TooLong(length) => {
                 write!(
                     f,
@@ -70,17 +80,32 @@ impl fmt::Display for Error {
             Self::WrongRuntime => {
                 f.write_str("the object, class or field belongs to another runtime")
             }
-            Self::WrongClass(class) => {
-                write!(f, "an object of class {class:?} cannot be used here")
+            Self::WrongClass(ClassMismatch { expected, found }) => {
+                write!(
+                    f,
+                    "expected {expected}, but found an object of class {found}"
+                )
             }
             Self::WrongType { declared, used } => {
                 write!(f, "a field of type {declared} was used as {used}")
             }
-            Self::WrongScope => f.write_str("static and instance access do not match the field"),
+            Self::WrongScope => {
+                f.write_str("static, instance and tail access do not match the field")
+            }
             Self::UnknownClass(name) => write!(f, "no class is named {name:?}"),
             Self::UnknownField(name) => write!(f, "the class has no field named {name:?}"),
             Self::DuplicateClass(name) => write!(f, "class {name:?} is defined already"),
             Self::DuplicateField(name) => write!(f, "field {name:?} is declared twice"),
+            Self::BadSuperclass(name) => write!(
+                f,
+                "class {name:?} cannot be extended: a superclass has instances, no tail and fewer than {MAX_DEPTH} superclasses"
+            ),
+            Self::BadTail(name) => {
+                write!(
+                    f,
+                    "class {name:?} needs exactly one tail, neither static nor volatile"
+                )
+            }
             Self::TooManyClasses => {
                 write!(
                     f,
@@ -98,7 +123,10 @@ impl std::error::Error for Error {}
 
 impl From<alloc_point::Error> for Error {
     fn from(error: alloc_point::Error) -> Self {
-        Self::Heap(error)
+        match error {
+            alloc_point::Error::PollNeeded { .. } => Self::PollNeeded,
+            error => Self::Heap(error),
+        }
     }
 }
 
@@ -114,3 +142,83 @@ impl From<NotOwner> for Error {
 pub(crate) fn wrong_runtime() -> ! {
     panic!("{}", Error::WrongRuntime)
 }
+
+impl Error {
+    /// The system, and not the heap, has refused `size` bytes.
+    pub(crate) fn refused(size: usize) -> Self {
+        Self::Heap(alloc_point::Error::OutOfMemory { size })
+    }
+}
+
+/// The two classes of an [`Error::WrongClass`]. Rust types are named without their paths.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClassMismatch {
+    pub(crate) expected: ClassName,
+    pub(crate) found: ClassName,
+}
+
+impl ClassMismatch {
+    /// The class that was needed.
+    pub fn expected(&self) -> String {
+        self.expected.to_string()
+    }
+
+    /// The class that was found.
+    pub fn found(&self) -> String {
+        self.found.to_string()
+    }
+}
+
+/// A class's name, which a failed cast can copy without allocating.
+#[derive(Clone)]
+pub(crate) enum ClassName {
+    Rust(fn() -> &'static str),
+    Defined(Arc<str>),
+}
+
+impl ClassName {
+    /// The name with the paths by which a user knows its types.
+    pub(crate) fn qualified(&self) -> Arc<str> {
+        match self {
+            Self::Defined(name) => name.clone(),
+            Self::Rust(name) => paths(name())
+                .flat_map(
+                    |(path, name)| match path.starts_with("runtime_core::runtime::") {
+                        true => ["runtime_core::", name],
+                        false => [path, name],
+                    },
+                )
+                .collect::<String>()
+                .into(),
+        }
+    }
+}
+
+/// Splits a Rust type's name into pairs of a module path and what follows it.
+fn paths(name: &str) -> impl Iterator<Item = (&str, &str)> {
+    name.split_inclusive(['<', '>', '(', '[', '&', ',', ' '])
+        .map(|piece| piece.split_at(piece.rfind("::").map_or(0, |at| at + "::".len())))
+}
+
+impl fmt::Display for ClassName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Defined(name) => f.write_str(name),
+            Self::Rust(name) => paths(name()).try_for_each(|(_, name)| f.write_str(name)),
+        }
+    }
+}
+
+impl fmt::Debug for ClassName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_string().fmt(f)
+    }
+}
+
+impl PartialEq for ClassName {
+    fn eq(&self, other: &Self) -> bool {
+        self.qualified() == other.qualified()
+    }
+}
+
+impl Eq for ClassName {}

@@ -16,13 +16,14 @@ mod state;
 mod thread;
 
 pub use alloc_point::Config;
+pub use class::{Extends, FieldSpec, Form, Managed, Object, Str};
 /// For [`class!`](crate::class), whose soundness must not rest on what its caller names `core`.
 #[doc(hidden)]
 pub use core::stringify as __stringify;
-pub use error::Error;
-pub use layout::{FieldSpec, Type};
+pub use error::{ClassMismatch, Error};
+pub use layout::Type;
 pub use object::{
-    Array, Assign, Class, Field, FieldId, FieldName, Form, Managed, Object, Primitive, Ref, Root,
-    Str, Value,
+    Array, Assign, Class, Field, FieldId, FieldName, Iter, Primitive, Ref, Root, Slice, Stack,
+    Store, Tagged, Unpacked, Val, ValRoot, Value,
 };
 pub use state::{Mutator, Runtime, Stats};

@@ -5,7 +5,7 @@ use super::status::non_null;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
 use crate::runtime::layout::{ClassWord, Sequence, Shape};
-use crate::{Mutator, Object, Ref, Str, Type, Value};
+use crate::{Mutator, Object, Ref, Slice, Str, Tagged, Type, Value};
 use intrinsics::{Element, PaddedRacy, Racy, array, latin1};
 use std::ffi::c_void;
 
@@ -69,6 +69,22 @@ impl<'m> AnyArray<'m> {
     unsafe fn all<T: Element>(self) -> PaddedRacy<'m, T> {
         // SAFETY: the caller's promise, and the reasons of `Ref::elements`.
         unsafe { PaddedRacy::from_raw_parts(Sequence::elements(self.object.object), self.length) }
+    }
+
+    /// # Safety
+    /// The elements are `T`s, and the range lies within them.
+    #[inline(always)]
+    unsafe fn slice<T: Value>(self, at: usize, count: usize) -> Slice<'m, T> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Slice::new(
+                self.object,
+                Sequence::elements::<T::Raw>(self.object.object)
+                    .add(at)
+                    .cast(),
+                count,
+            )
+        }
     }
 
     /// The address of the first of `count` elements.
@@ -156,13 +172,10 @@ pub(super) unsafe extern "C" fn array_copy(
             array::copy(source.range::<T>(from, count)?, destination.range(to, count)?)
                 .map_err(|_| Status::OutOfBounds)
         }, _ => {
-            // One by one, since each reference needs its ordering (object.publish).
-            let (from, to) = (source.start(from, count)?, destination.start(to, count)?);
-            let offsets = (0..count).map(|index| index * Type::Reference.size());
-            let copy = |at| Object::write(to.add(at), false, Object::read(from.add(at), false, m));
-            match to < from {
-                true => offsets.for_each(copy),
-                false => offsets.rev().for_each(copy),
+            source.start(from, count).and(destination.start(to, count))?;
+            match source.element {
+                Type::Tagged => destination.slice::<Tagged>(to, count).copy_from(source.slice(from, count))?,
+                _ => destination.slice::<Object>(to, count).copy_from(source.slice(from, count))?,
             }
             Ok(())
         })

@@ -2,10 +2,9 @@
 
 use super::Thread;
 use crate::runtime::layout::{Header, Sequence};
-use crate::{Class, FieldId, Object, Type};
+use crate::{Class, FieldId, Type};
 use alloc_point::AllocationPoint;
 use barriers::sync::AtomicU64;
-use std::any::TypeId;
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ptr;
@@ -97,12 +96,6 @@ impl<T> Class<T> {
             size: self.instance_size,
         }
     }
-
-    /// Forgets the Rust type, as the helpers do.
-    pub fn upcast(&self) -> Class {
-        // SAFETY: every object is an `Object`.
-        unsafe { Class::new(self.runtime.clone(), self.word) }
-    }
 }
 
 /// No object has this class word, since it is odd. It stands for a type that has no class yet.
@@ -112,12 +105,19 @@ impl FieldId {
     /// Where the field is, and how to access it.
     pub fn layout(&self) -> FieldLayout {
         let field = self.data;
-        let (offset, address) = match field.is_static {
-            true => (0, self.class.data().statics().wrapping_add(field.offset)),
+        let (offset, address) = match self.is_static() {
+            true => (
+                0,
+                self.class
+                    .data()
+                    .statics
+                    .as_ptr()
+                    .wrapping_add(field.offset),
+            ),
             false => (field.offset, ptr::null_mut()),
         };
-        let target_word = if field.ty == Type::Reference && field.target != TypeId::of::<Object>() {
-            let target = self.class.runtime.model().classes.find_type(field.target);
+        let target_word = if let Some(target) = field.target {
+            let target = self.class.runtime.model().classes.find_type(target.id);
             target.map_or(NO_CLASS, |word| word.0)
         } else {
             0

@@ -23,7 +23,7 @@
 macro_rules! by_type {
     ($type:expr, $T:ident => $primitive:expr, _ => $reference:expr) => {
         by_type!($type, $T, $primitive, $reference, Boolean bool, Byte i8, Char u16, Short i16,
-            Int i32, Long i64, Float f32, Double f64)
+            Int i32, Long i64, Float f32, Double f64, U8 u8, U32 u32, U64 u64)
     };
     ($type:expr, $T:ident, $primitive:expr, $reference:expr, $($java:ident $rust:ty),+) => {
         match $type {
@@ -31,7 +31,7 @@ macro_rules! by_type {
                 type $T = $rust;
                 $primitive
             })+
-            crate::Type::Reference => $reference,
+            crate::Type::Reference | crate::Type::Tagged => $reference,
         }
     };
 }

@@ -36,7 +36,11 @@ pub(super) unsafe extern "C" fn new_array(
             let Shape::Array(element) = class.data().shape else {
                 return Err(Status::WrongClass);
             };
-            Ok(m.allocate_array(class, element, length)?.as_ptr().cast())
+            Ok(
+                crate::runtime::object::allocate_array(&mut &mut *m, class, element, length)?
+                    .as_ptr()
+                    .cast(),
+            )
         })
     }
 }

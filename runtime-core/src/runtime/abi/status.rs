@@ -84,6 +84,8 @@ impl From<Error> for Status {
         match error {
             Error::Heap(Heap::OutOfMemory { .. } | Heap::TooLarge { .. }) => Self::OutOfMemory,
             Error::Heap(Heap::LimitTooSmall { .. }) => Self::BadArgument,
+            Error::PollNeeded | Error::StackOverflow => Self::OutOfMemory,
+            Error::BadSuperclass(_) | Error::BadTail(_) => Self::WrongClass,
             Error::Heap(_) => Self::Broken,
             Error::TooLong(_) => Self::TooLong,
             Error::OutOfBounds { .. } => Self::OutOfBounds,

@@ -1,88 +1,65 @@
 //! A runtime's classes. They are never unloaded.
 
-use crate::runtime::error::Error;
-use crate::runtime::layout::{ClassWord, Header, Shape};
-use crate::runtime::layout::{FieldSpec, Packer, Type};
-use crate::runtime::object::{Form, Managed, Object, Str};
-use barriers::Volatile;
+use super::data::{ClassData, Declaration};
+use super::kinds::{Form, Managed, Object, Str};
+use super::spec::FieldSpec;
+use crate::runtime::error::{ClassName, Error};
+use crate::runtime::layout::ClassWord;
+use alloc_point::Tracer;
 use barriers::sync::{AtomicPtr, Mutex, Ordering};
 use monitors::Policy;
 use std::any::{TypeId, type_name};
 use std::collections::HashMap;
+use std::ptr;
+use std::sync::Arc;
 
-/// The most fields that one class can have, as in Java.
-pub(crate) const MAX_FIELDS: usize = u16::MAX as usize;
-
-pub(crate) struct ClassData {
-    pub(crate) name: Box<str>,
-    pub(crate) shape: Shape,
-    /// The Rust type that stands for it: [`Object`] if it was defined at run time.
-    pub(crate) rust_type: TypeId,
-    pub(crate) fields: HashMap<Box<str>, FieldData>,
-    pub(crate) bias: monitors::Class,
-    /// Outside the heap, so that generated code can use their addresses.
-    statics: Box<[Volatile<u64>]>,
-    static_references: usize,
-}
-
-impl ClassData {
-    #[inline]
-    pub(crate) fn statics(&self) -> *mut u8 {
-        self.statics.as_ptr().cast_mut().cast()
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct FieldData {
-    /// From the object's start, or from the class's first static field.
-    pub(crate) offset: usize,
-    pub(crate) ty: Type,
-    pub(crate) target: TypeId,
-    pub(crate) is_volatile: bool,
-    pub(crate) is_static: bool,
-}
+type Entry = AtomicPtr<ClassData>;
 
 pub(crate) struct ClassTable {
-    /// Owns each class. It has room for them all, in pages that are untouched until needed, so
-    /// that readers take no lock.
-    by_index: Box<[AtomicPtr<ClassData>]>,
+    /// The last of `Directory::indexes`, for readers that take no lock.
+    by_index: AtomicPtr<Entry>,
     directory: Mutex<Directory>,
     policy: Policy,
 }
 
+/// No thread polls while it holds the lock on this.
 #[derive(Default)]
 struct Directory {
+    /// Each is twice as long as the one before, which is kept for readers that are still in it.
+    /// The last owns the classes.
+    indexes: Vec<Vec<Entry>>,
     count: usize,
-    by_name: HashMap<Box<str>, ClassWord>,
+    by_name: HashMap<Arc<str>, ClassWord>,
     by_type: HashMap<TypeId, ClassWord>,
-    with_static_references: Vec<ClassWord>,
+    /// The classes whose static fields are roots.
+    with_roots: Vec<ClassWord>,
+    /// Those that have been written since the last pause.
+    written: Vec<ClassWord>,
+    /// How many of `with_roots` this marking cycle has yet to visit.
+    unmarked: usize,
 }
 
 impl ClassTable {
     pub(crate) fn new(policy: Policy) -> Self {
-        // SAFETY: zero is a null pointer.
-        let by_index = unsafe { Box::new_zeroed_slice(ClassWord::INDEXES).assume_init() };
         let table = Self {
-            by_index,
+            by_index: AtomicPtr::default(),
             directory: Mutex::default(),
             policy,
         };
+        assert_eq!(table.of::<Object>(), Ok(ClassWord::OBJECT));
         assert_eq!(table.of::<Str>(), Ok(ClassWord::STR));
         table
     }
 
     /// # Safety
     /// The word came from this table.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn get(&self, word: ClassWord) -> &ClassData {
-        // SAFETY: the table made the word, so the entry is filled until the table is dropped.
+        // ORDERING: Acquire pairs with the Release in `grow`, for an index that is newer than the word.
+        let entries = self.by_index.load(Ordering::Acquire);
+        // SAFETY: the entry is filled in each index from the one that the word was made in.
         // ORDERING: Relaxed has no partner; whatever passed the word on published the entry.
-        unsafe {
-            &*self
-                .by_index
-                .get_unchecked(word.index())
-                .load(Ordering::Relaxed)
-        }
+        unsafe { &*(*entries.add(word.index())).load(Ordering::Relaxed) }
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<ClassWord, Error> {
@@ -91,116 +68,182 @@ impl ClassTable {
     }
 
     /// The class of a Rust type, if it has been used.
-    #[cfg(feature = "abi")]
     pub(crate) fn find_type(&self, rust_type: TypeId) -> Option<ClassWord> {
         self.directory.lock().by_type.get(&rust_type).copied()
     }
 
     /// The class of a Rust type, which is defined at its first use.
     pub(crate) fn of<T: Managed>(&self) -> Result<ClassWord, Error> {
-        let (mut directory, rust_type) = (self.directory.lock(), TypeId::of::<T>());
+        let rust_type = TypeId::of::<T>();
+        if let Some(word) = self.find_type(rust_type) {
+            return Ok(word);
+        }
+        let superclass = (T::DEPTH > 0).then(|| self.of::<T::Super>()).transpose()?;
+        let declared = Declaration {
+            label: ClassName::Rust(type_name::<T>),
+            rust_type,
+            // SAFETY: the word is from this table.
+            superclass: superclass.map(|word| unsafe { self.get(word) }),
+            form: T::FORM,
+            fields: match T::FORM {
+                Form::Instance(fields) => fields,
+                _ => &[],
+            },
+        };
+        let mut directory = self.directory.lock();
         if let Some(&word) = directory.by_type.get(&rust_type) {
             return Ok(word);
         }
-        let (shape, fields) = match T::FORM {
-            Form::Any => (None, &[][..]),
-            Form::Instance(fields) => (None, fields),
-            Form::Array(element) => (Some(Shape::Array(element)), &[][..]),
-            Form::Str => (Some(Shape::Str), &[][..]),
-        };
-        let word = self.add(&mut directory, type_name::<T>(), rust_type, shape, fields)?;
+        let word = self.add(&mut directory, declared)?;
         directory.by_type.insert(rust_type, word);
         Ok(word)
     }
 
-    pub(crate) fn define(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<ClassWord, Error> {
+    /// `superclass` is from this table.
+    pub(crate) fn define(
+        &self,
+        name: &str,
+        superclass: &ClassData,
+        fields: &[FieldSpec<'_>],
+    ) -> Result<ClassWord, Error> {
         let mut directory = self.directory.lock();
         if directory.by_name.contains_key(name) {
             return Err(Error::DuplicateClass(name.into()));
         }
-        self.add(&mut directory, name, TypeId::of::<Object>(), None, fields)
+        let declared = Declaration {
+            label: ClassName::Defined(name.into()),
+            rust_type: TypeId::of::<Object>(),
+            superclass: Some(superclass),
+            form: Form::Any,
+            fields,
+        };
+        self.add(&mut directory, declared)
     }
 
-    /// Adds an instance class, unless `shape` says otherwise.
     fn add(
         &self,
         directory: &mut Directory,
-        name: &str,
-        rust_type: TypeId,
-        shape: Option<Shape>,
-        specs: &[FieldSpec<'_>],
+        declared: Declaration<'_>,
     ) -> Result<ClassWord, Error> {
         let index = directory.count + 1;
-        let entry = self.by_index.get(index).ok_or(Error::TooManyClasses)?;
-        if specs.len() > MAX_FIELDS {
-            return Err(Error::TooManyFields);
+        if index == ClassWord::INDEXES {
+            return Err(Error::TooManyClasses);
         }
-        let (mut instance, mut statics) = (Packer::new(specs, false), Packer::new(specs, true));
-        let mut fields = HashMap::with_capacity(specs.len());
-        for &FieldSpec {
-            name,
-            ty,
-            is_volatile,
-            is_static,
-            target,
-        } in specs
-        {
-            let offset = match is_static {
-                true => statics.place(ty),
-                false => size_of::<Header>() + instance.place(ty),
-            };
-            let field = FieldData {
-                offset,
-                ty,
-                target,
-                is_volatile,
-                is_static,
-            };
-            if fields.insert(name.into(), field).is_some() {
-                return Err(Error::DuplicateField(name.into()));
-            }
+        let class = Box::new(ClassData::new(index, declared, self.policy)?);
+        let word = class.word;
+        if index >= directory.index().len() {
+            self.grow(directory);
         }
-        let shape = shape.unwrap_or(Shape::Instance {
-            size: size_of::<Header>() + instance.size,
-            references: instance.references,
-        });
-        let word = ClassWord::new(index, shape);
-        let class = ClassData {
-            name: name.into(),
-            shape,
-            rust_type,
-            fields,
-            bias: monitors::Class::with_policy(self.policy),
-            statics: (0..statics.size / size_of::<u64>())
-                .map(|_| Volatile::new(0))
-                .collect(),
-            static_references: statics.references,
-        };
+        directory.by_name.entry(class.name.clone()).or_insert(word);
+        if class.statics.traced_slots() > 0 {
+            directory.with_roots.push(word);
+            // So that a store never has to allocate.
+            directory.written.reserve(directory.with_roots.len());
+        }
         // ORDERING: Relaxed has no partner; see `get`.
-        entry.store(Box::into_raw(Box::new(class)), Ordering::Relaxed);
+        directory.index()[index].store(Box::into_raw(class), Ordering::Relaxed);
         directory.count = index;
-        directory.by_name.entry(name.into()).or_insert(word);
-        if statics.references > 0 {
-            directory.with_static_references.push(word);
-        }
         Ok(word)
     }
 
-    /// Passes `visit` the address and length of each run of static reference fields.
-    pub(crate) fn static_references(&self, mut visit: impl FnMut(*mut u8, usize)) {
-        for &word in &self.directory.lock().with_static_references {
-            // SAFETY: `add` listed the word.
-            let class = unsafe { self.get(word) };
-            visit(class.statics(), class.static_references);
-        }
+    fn grow(&self, directory: &mut Directory) {
+        const FIRST_LENGTH: usize = 16;
+
+        let old = directory.index();
+        // ORDERING: Relaxed has no partner; writers hold the lock.
+        let class = |index| {
+            old.get(index)
+                .map_or(ptr::null_mut(), |it: &Entry| it.load(Ordering::Relaxed))
+        };
+        let new = (0..FIRST_LENGTH.max(old.len() * 2))
+            .map(class)
+            .map(Entry::new)
+            .collect();
+        directory.indexes.push(new);
+        // ORDERING: Release pairs with the Acquire in `get`.
+        self.by_index
+            .store(directory.index().as_ptr().cast_mut(), Ordering::Release);
     }
 }
 
-impl Drop for ClassTable {
+/// Static fields as roots. The `unsafe` methods need a tracer of this runtime's heap, and the
+/// mutators stopped.
+impl ClassTable {
+    /// The write barrier of a static field: a running mutator is about to store a reference.
+    #[inline]
+    pub(crate) fn mark_written(&self, class: &ClassData) {
+        #[cold]
+        fn list(table: &ClassTable, class: &ClassData) {
+            let mut directory = table.directory.lock();
+            if !class.statics.is_written() {
+                class.statics.set_written(true);
+                directory.written.push(class.word);
+            }
+        }
+        if !class.statics.is_written() {
+            list(self, class);
+        }
+    }
+
+    /// Passes `visit` each class that has been written since the last call.
+    pub(crate) fn take_written(&self, mut visit: impl FnMut(&ClassData)) {
+        for word in self.directory.lock().written.drain(..) {
+            // SAFETY: the word is from this table.
+            let class = unsafe { self.get(word) };
+            class.statics.set_written(false);
+            visit(class);
+        }
+    }
+
+    pub(crate) unsafe fn trace_written(&self, tracer: &mut impl Tracer) {
+        // SAFETY: the caller's promise.
+        self.take_written(|class| unsafe { class.statics.trace(tracer) });
+    }
+
+    pub(crate) unsafe fn trace_all(&self, tracer: &mut impl Tracer) {
+        for &word in &self.directory.lock().with_roots {
+            // SAFETY: the word is from this table, and the caller promises the rest.
+            unsafe { self.get(word).statics.trace(tracer) }
+        }
+    }
+
+    pub(crate) fn begin_marking(&self) {
+        let mut directory = self.directory.lock();
+        directory.unmarked = directory.with_roots.len();
+    }
+
+    /// Marks from about `budget` slots, and says whether that was the last of them.
+    pub(crate) unsafe fn mark_some(&self, mut budget: usize, tracer: &mut impl Tracer) -> bool {
+        let Directory {
+            with_roots,
+            unmarked,
+            ..
+        } = &mut *self.directory.lock();
+        while budget > 0 && *unmarked > 0 {
+            *unmarked -= 1;
+            // SAFETY: the word is from this table, and the caller promises the rest.
+            unsafe {
+                let statics = &self.get(with_roots[*unmarked]).statics;
+                statics.trace(tracer);
+                budget = budget.saturating_sub(statics.traced_slots());
+            }
+        }
+        *unmarked == 0
+    }
+}
+
+impl Directory {
+    fn index(&self) -> &[Entry] {
+        self.indexes.last().map_or(&[], |index| index)
+    }
+}
+
+impl Drop for Directory {
     fn drop(&mut self) {
-        for entry in &mut self.by_index[1..=self.directory.get_mut().count] {
+        for entry in self.index().iter().skip(1).take(self.count) {
             // SAFETY: `add` filled these entries from boxes.
-            drop(unsafe { Box::from_raw(*entry.get_mut()) });
+            // ORDERING: Relaxed has no partner; nobody else has the table.
+            drop(unsafe { Box::from_raw(entry.load(Ordering::Relaxed)) });
         }
     }
 }

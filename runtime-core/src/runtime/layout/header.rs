@@ -3,13 +3,14 @@
 //! ```text
 //!            0            4           8          12       16
 //! instance   | class word | lock word | references, then the other fields, largest first
+//! subclass   | its superclass's layout | its own fields, in the same order | any tail
 //! array      | class word | lock word | length   | 0      | elements
 //! string     | class word | lock word | extent   | hash   | units
 //! padding    | 0          | size      |
-//! forwarded  | low half+1 | high half |   (of the copy's address)
+//! forwarded  | low half+1 | high half |   (of the copy's address; 1 and the address if it has 32 bits)
 //! ```
 
-use crate::runtime::layout::Type;
+use super::types::Type;
 use monitors::LockWord;
 use std::ptr::NonNull;
 
@@ -17,7 +18,14 @@ use std::ptr::NonNull;
 pub(crate) const ALIGN: usize = 8;
 
 /// The bit of a class word that marks a forwarding address.
-const FORWARDED: u64 = 1;
+const FORWARDED: usize = 1;
+
+/// The size of an object whose elements start at `start`, saturated.
+#[inline(always)]
+pub(crate) fn size_with(start: usize, length: usize, element: Type) -> usize {
+    let bytes = length.saturating_mul(element.size());
+    bytes.saturating_add(start + ALIGN - 1) & !(ALIGN - 1)
+}
 
 /// The start of every object.
 #[repr(C, align(8))]
@@ -32,7 +40,7 @@ pub(crate) struct Sequence {
     pub(crate) header: Header,
     /// An array's length, or a string's [`Extent`].
     pub(crate) length: u32,
-    /// A string's hash, or zero until it is needed.
+    /// A string's hash in disguise, or zero until it is needed.
     pub(crate) hash: u32,
 }
 
@@ -43,8 +51,7 @@ impl Sequence {
     /// The size of the whole object, saturated.
     #[inline(always)]
     pub(crate) fn size(length: usize, element: Type) -> usize {
-        let bytes = length.saturating_mul(element.size());
-        bytes.saturating_add(size_of::<Self>() + ALIGN - 1) & !(ALIGN - 1)
+        size_with(size_of::<Self>(), length, element)
     }
 
     /// # Safety
@@ -90,48 +97,55 @@ impl Extent {
     }
 }
 
-/// What the collector must know of a class.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
-    Instance { size: usize, references: usize },
-    Array(Type),
-    Str,
-}
-
-/// An object's class. For a small instance it holds the shape too, which saves the collector two
-/// dependent loads.
+/// An object's class. Most class words hold the shape too, which saves the collector two dependent
+/// loads.
 ///
 /// ```text
-///  31                 12 11          7 6                 1  0
-/// | class index : 20    | references  | size in words, or 0 | 0 |
+///                   31             12 11           7 6             1  0
+/// small instance   | class index : 20 | traced slots | size in words | 0 |
+/// array            | class index : 20 | element + 2  |       0       | 0 |
+/// string           | class index : 20 |      1       |       0       | 0 |
+/// any other        | class index : 20 |      0       |       0       | 0 |
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub(crate) struct ClassWord(pub(crate) u32);
 
 impl ClassWord {
     const WORDS_SHIFT: u32 = 1;
-    const REFERENCES_SHIFT: u32 = 7;
+    const DETAIL_SHIFT: u32 = 7;
     const INDEX_SHIFT: u32 = 12;
-    const WORDS: u32 = (1 << (Self::REFERENCES_SHIFT - Self::WORDS_SHIFT)) - 1;
-    const REFERENCES: u32 = (1 << (Self::INDEX_SHIFT - Self::REFERENCES_SHIFT)) - 1;
+    const WORDS: usize = (1 << (Self::DETAIL_SHIFT - Self::WORDS_SHIFT)) - 1;
+    const DETAIL: usize = (1 << (Self::INDEX_SHIFT - Self::DETAIL_SHIFT)) - 1;
+    const STRING: usize = 1;
+    const FIRST_ARRAY: usize = 2;
 
     /// How many indexes there are. Padding has the first.
     pub(crate) const INDEXES: usize = 1 << (u32::BITS - Self::INDEX_SHIFT);
     pub(crate) const PADDING: Self = Self(0);
-    pub(crate) const STR: Self = Self::new(1, Shape::Str);
+    pub(crate) const OBJECT: Self = Self::pack(1, 0, size_of::<Header>() / ALIGN);
+    pub(crate) const STR: Self = Self::pack(2, Self::STRING, 0);
 
-    pub(crate) const fn new(index: usize, shape: Shape) -> Self {
-        let small = match shape {
-            Shape::Instance { size, references }
-                if size / ALIGN <= Self::WORDS as usize
-                    && references <= Self::REFERENCES as usize =>
+    const fn pack(index: usize, detail: usize, words: usize) -> Self {
+        let shape = detail << Self::DETAIL_SHIFT | words << Self::WORDS_SHIFT;
+        Self((index << Self::INDEX_SHIFT | shape) as u32)
+    }
+
+    /// `leading` is the number of traced slots, if they all follow the header and are as wide as a
+    /// pointer.
+    pub(crate) fn new(index: usize, shape: Shape, leading: Option<usize>) -> Self {
+        match (shape, leading) {
+            (Shape::Instance { size, tail: None }, Some(slots))
+                if size / ALIGN <= Self::WORDS && slots <= Self::DETAIL =>
             {
-                (size / ALIGN) << Self::WORDS_SHIFT | references << Self::REFERENCES_SHIFT
+                Self::pack(index, slots, size / ALIGN)
             }
-            _ => 0,
-        };
-        Self((index << Self::INDEX_SHIFT | small) as u32)
+            (Shape::Instance { .. }, _) => Self::pack(index, 0, 0),
+            (Shape::Array(element), _) => {
+                Self::pack(index, Self::FIRST_ARRAY + element as usize, 0)
+            }
+            (Shape::Str, _) => Self::pack(index, Self::STRING, 0),
+        }
     }
 
     #[inline(always)]
@@ -139,12 +153,58 @@ impl ClassWord {
         (self.0 >> Self::INDEX_SHIFT) as usize
     }
 
-    /// The size and the number of references, if the word holds them.
+    #[inline(always)]
+    fn detail(self) -> usize {
+        (self.0 >> Self::DETAIL_SHIFT) as usize & Self::DETAIL
+    }
+
+    /// The size and the number of traced slots, if it is a small instance.
     #[inline(always)]
     pub(crate) fn small(self) -> Option<(usize, usize)> {
-        let words = self.0 >> Self::WORDS_SHIFT & Self::WORDS;
-        let references = self.0 >> Self::REFERENCES_SHIFT & Self::REFERENCES;
-        (words != 0).then_some((words as usize * ALIGN, references as usize))
+        let words = (self.0 >> Self::WORDS_SHIFT) as usize & Self::WORDS;
+        (words != 0).then_some((words * ALIGN, self.detail()))
+    }
+
+    /// The shape of an array or string. It must not be a small instance.
+    #[inline(always)]
+    pub(crate) fn sequence(self) -> Option<Shape> {
+        match self.detail() {
+            Self::STRING => Some(Shape::Str),
+            detail => Type::ALL
+                .get(detail.wrapping_sub(Self::FIRST_ARRAY))
+                .copied()
+                .map(Shape::Array),
+        }
+    }
+}
+
+/// How the size of a class's objects is found.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    /// `size` does not count the tail's elements, which start there.
+    Instance {
+        size: usize,
+        tail: Option<Tail>,
+    },
+    Array(Type),
+    Str,
+}
+
+/// The elements that end an instance.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tail {
+    /// Where the instance keeps their number, as a `u32`.
+    pub(crate) length_offset: usize,
+    pub(crate) element: Type,
+}
+
+impl Tail {
+    /// # Safety
+    /// `object` has this tail.
+    #[inline(always)]
+    pub(crate) unsafe fn length(self, object: NonNull<Header>) -> usize {
+        // SAFETY: the caller's promise; the field never changes.
+        unsafe { object.byte_add(self.length_offset).cast::<u32>().read() as usize }
     }
 }
 
@@ -174,18 +234,47 @@ impl RawHeader {
     pub(crate) fn padding_size(self) -> usize {
         (Self::ordered(self.0) >> 32) as usize
     }
+}
 
+/// The header of an object that has moved. It is read and written as pointers, which keeps the
+/// copy's provenance.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Forwarding([*mut u8; ALIGN / size_of::<usize>()]);
+
+#[cfg(target_pointer_width = "64")]
+impl Forwarding {
     #[inline(always)]
-    pub(crate) fn forwarding(copy: NonNull<u8>) -> Self {
-        Self(Self::ordered(
-            copy.expose_provenance().get() as u64 | FORWARDED,
-        ))
+    pub(crate) fn new(copy: NonNull<u8>) -> Self {
+        Self([copy
+            .as_ptr()
+            .map_addr(|address| Self::ordered(address | FORWARDED))])
+    }
+
+    /// The copy, unless this is some other header.
+    #[inline(always)]
+    pub(crate) fn copy(self) -> Option<NonNull<u8>> {
+        let marked = self.0[0].map_addr(Self::ordered);
+        let copy = marked.map_addr(|address| address ^ FORWARDED);
+        NonNull::new(copy).filter(|_| marked.addr() & FORWARDED != 0)
     }
 
     #[inline(always)]
-    pub(crate) fn forwarded(self) -> Option<NonNull<u8>> {
-        let bits = Self::ordered(self.0);
-        let copy = std::ptr::with_exposed_provenance_mut((bits ^ FORWARDED) as usize);
-        NonNull::new(copy).filter(|_| bits & FORWARDED != 0)
+    fn ordered(address: usize) -> usize {
+        RawHeader::ordered(address as u64) as usize
+    }
+}
+
+#[cfg(target_pointer_width = "32")]
+impl Forwarding {
+    #[inline(always)]
+    pub(crate) fn new(copy: NonNull<u8>) -> Self {
+        Self([std::ptr::without_provenance_mut(FORWARDED), copy.as_ptr()])
+    }
+
+    /// The copy, unless this is some other header.
+    #[inline(always)]
+    pub(crate) fn copy(self) -> Option<NonNull<u8>> {
+        NonNull::new(self.0[1]).filter(|_| self.0[0].addr() == FORWARDED)
     }
 }

@@ -1,14 +1,33 @@
 //! Arrays.
 
+use super::allocate::{Allocator, new_sequence};
+use super::class::Class;
+use super::reference::Ref;
+use super::slice::{Iter, Slice};
+use super::value::{Primitive, Store, Value};
+use crate::runtime::class::{Extends, Form, Managed, Object};
 use crate::runtime::error::Error;
-use crate::runtime::layout::Type;
-use crate::runtime::layout::{Header, Sequence};
-use crate::runtime::object::Class;
-use crate::runtime::object::Ref;
-use crate::runtime::object::{Array, Assign, Primitive, Value};
+use crate::runtime::layout::{Header, Sequence, Type};
 use crate::runtime::state::Mutator;
 use intrinsics::PaddedRacy;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
 use std::ptr::NonNull;
+
+/// An array of primitives, tagged values or nullable references.
+///
+/// Unlike Java's, an array of a subclass is not an array of its superclass, so a store needs no check.
+#[derive(Debug)]
+pub struct Array<T>(PhantomData<fn(T) -> T>);
+
+// SAFETY: the elements are `T`s.
+unsafe impl<T: Value> Managed for Array<T> {
+    type Super = Object;
+    const FORM: Form = Form::Array(T::TYPE);
+}
+
+// SAFETY: every object is an `Object`.
+unsafe impl<T: Value> Extends<Object> for Array<T> {}
 
 impl Mutator {
     /// Allocates an array of zeros or nulls. It may collect.
@@ -36,30 +55,45 @@ impl Mutator {
     ) -> Result<Ref<'_, Array<T>>, Error> {
         // SAFETY: the class is of arrays of `T`.
         unsafe {
-            let object = self.allocate_array(class, T::TYPE, length)?;
+            let object = allocate_array(&mut &mut *self, class, T::TYPE, length)?;
             Ok(Ref::new(object, self))
         }
     }
 
-    /// # Safety
-    /// `class` is of arrays of `element`.
-    #[inline(always)]
-    pub(crate) unsafe fn allocate_array<T>(
-        &mut self,
-        class: &Class<T>,
-        element: Type,
+    /// Like [`new_array`](Self::new_array), but it never collects.
+    ///
+    /// # Errors
+    /// Also [`Error::PollNeeded`], as for [`alloc`](Self::alloc).
+    #[inline]
+    pub fn alloc_array<T: Value>(
+        &self,
+        class: &Class<Array<T>>,
         length: usize,
-    ) -> Result<NonNull<Header>, Error> {
-        if self.runtime != class.runtime {
-            return Err(Error::WrongRuntime);
-        }
-        // SAFETY: the class is this runtime's, and zero is a valid element.
+    ) -> Result<Ref<'_, Array<T>>, Error> {
+        // SAFETY: the class is of arrays of `T`.
         unsafe {
-            let object = self.allocate_sequence(class.word, length, element, length as u32)?;
-            Sequence::elements::<u8>(object).write_bytes(0, length * element.size());
-            Ok(object)
+            Ok(Ref::new(
+                allocate_array(&mut &*self, class, T::TYPE, length)?,
+                self,
+            ))
         }
     }
+}
+
+/// # Safety
+/// `class` is of arrays of `element`.
+#[inline(always)]
+pub(crate) unsafe fn allocate_array<'m, T>(
+    from: &mut impl Allocator<'m>,
+    class: &Class<T>,
+    element: Type,
+    length: usize,
+) -> Result<NonNull<Header>, Error> {
+    if from.runtime != class.runtime {
+        return Err(Error::WrongRuntime);
+    }
+    // SAFETY: the class is this runtime's, and zero is a valid element.
+    unsafe { new_sequence(from, class.word, (length, element), length as u32, true) }
 }
 
 impl<'m, T: Value> Ref<'m, Array<T>> {
@@ -76,14 +110,29 @@ impl<'m, T: Value> Ref<'m, Array<T>> {
         self.len() == 0
     }
 
+    /// All the elements, for [`fill`](Slice::fill) and [`copy_from`](Slice::copy_from).
+    #[inline(always)]
+    pub fn as_slice(self) -> Slice<'m, T> {
+        // SAFETY: the elements are `T`s.
+        unsafe { Slice::new(self.upcast(), Sequence::elements(self.object), self.len()) }
+    }
+
+    /// The elements in `range`.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`].
+    #[inline]
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Slice<'m, T>, Error> {
+        self.as_slice().slice(range)
+    }
+
     /// Reads an element.
     ///
     /// # Errors
     /// [`Error::OutOfBounds`].
     #[inline(always)]
     pub fn load(self, index: usize) -> Result<T::Read<'m>, Error> {
-        // SAFETY: the elements are `T`s.
-        Ok(unsafe { T::read(self.element(index)?, false, self.mutator) })
+        self.as_slice().load(index)
     }
 
     /// Writes an element.
@@ -91,29 +140,24 @@ impl<'m, T: Value> Ref<'m, Array<T>> {
     /// # Errors
     /// [`Error::OutOfBounds`] or [`Error::WrongRuntime`].
     #[inline(always)]
-    pub fn store(self, index: usize, value: impl Assign<T>) -> Result<(), Error> {
-        let Some(value) = value.resolve(self.mutator) else {
-            return Err(Error::WrongRuntime);
-        };
-        // SAFETY: the elements are `T`s, and the value is one of the same runtime.
-        unsafe { T::write(self.element(index)?, false, value) };
-        Ok(())
+    pub fn store(self, index: usize, value: impl Store<T>) -> Result<(), Error> {
+        self.as_slice().store(index, value)
     }
 
     /// Reads each element in turn.
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = T::Read<'m>> {
-        (0..self.len()).map_while(move |index| self.load(index).ok())
+    pub fn iter(self) -> Iter<'m, T> {
+        self.as_slice().into_iter()
     }
+}
 
-    #[inline(always)]
-    fn element(self, index: usize) -> Result<*mut u8, Error> {
-        let length = self.len();
-        if index >= length {
-            return Err(Error::OutOfBounds { index, length });
-        }
-        // SAFETY: in bounds.
-        Ok(unsafe { Sequence::elements::<u8>(self.object).add(index * T::TYPE.size()) })
+impl<'m, T: Value> IntoIterator for Ref<'m, Array<T>> {
+    type Item = T::Read<'m>;
+    type IntoIter = Iter<'m, T>;
+
+    #[inline]
+    fn into_iter(self) -> Iter<'m, T> {
+        self.iter()
     }
 }
 

@@ -1,16 +1,13 @@
-//! Handles on classes, and classes that are declared in Rust.
+//! Handles on classes.
 
-use crate::runtime::class::ClassData;
-use crate::runtime::error::{Error, wrong_runtime};
-use crate::runtime::layout::Packer;
-use crate::runtime::layout::{ClassWord, Header, RawHeader, Shape};
-use crate::runtime::object::FieldId;
-use crate::runtime::object::Ref;
-use crate::runtime::object::value::{self, Assign, Form, Managed, Object, Primitive, Value};
-use crate::runtime::state::Runtime;
-use barriers::Volatile;
+use super::reference::Ref;
+use crate::runtime::class::{ClassData, FieldSpec, Form, Managed, Object};
+use crate::runtime::error::Error;
+use crate::runtime::layout::{ClassWord, RawHeader, Shape, Tail};
+use crate::runtime::state::{Model, Runtime};
 use std::fmt;
 use std::marker::PhantomData;
+use std::ptr;
 
 /// A class of one runtime, whose objects are `T`s. It keeps the runtime alive.
 ///
@@ -19,29 +16,89 @@ pub struct Class<T = Object> {
     pub(crate) runtime: Runtime,
     pub(crate) word: ClassWord,
     pub(crate) header: RawHeader,
-    /// Zero for arrays and strings, which sends `new_object` to its slow path.
+    /// Without any tail. It is zero for arrays and strings.
     pub(crate) instance_size: usize,
+    pub(super) tail: Option<Tail>,
+    /// The address of the runtime's model if the fast path can allocate it, and otherwise zero. So
+    /// one comparison checks both the runtime and the size.
+    fast_in: usize,
     kind: PhantomData<fn(T) -> T>,
 }
 
-impl<T> Class<T> {
+impl<T: Managed> Class<T> {
     /// # Safety
     /// `word` is a class of `runtime`, and its objects are `T`s.
     pub(crate) unsafe fn new(runtime: Runtime, word: ClassWord) -> Self {
         // SAFETY: the caller's promise.
-        let instance_size = match unsafe { runtime.model().classes.get(word) }.shape {
-            Shape::Instance { size, .. } => size,
-            Shape::Array(_) | Shape::Str => 0,
+        let (instance_size, tail) = match unsafe { runtime.model().classes.get(word) }.shape {
+            Shape::Instance { size, tail } => (size, tail),
+            Shape::Array(_) | Shape::Str => (0, None),
         };
+        let is_fast =
+            instance_size > 0 && Self::known_size().is_none_or(|size| size == instance_size);
         Self {
+            fast_in: if is_fast {
+                ptr::from_ref(runtime.model()).addr()
+            } else {
+                0
+            },
             runtime,
             word,
             header: RawHeader::fresh(word),
             instance_size,
+            tail,
             kind: PhantomData,
         }
     }
 
+    /// The size of a `T`. A `Class<T>` may be a subclass, and larger.
+    #[inline(always)]
+    fn known_size() -> Option<usize> {
+        const {
+            if matches!(T::FORM, Form::Any) {
+                None
+            } else {
+                Some(T::SIZE)
+            }
+        }
+    }
+
+    /// An instance's size, as a constant if it can be, when the fast path of `model` can allocate it.
+    #[inline(always)]
+    pub(super) fn fast_size(&self, model: &Model) -> Option<usize> {
+        let size = Self::known_size().unwrap_or(self.instance_size);
+        (self.fast_in == ptr::from_ref(model).addr()).then_some(size)
+    }
+
+    /// Defines a subclass at run time. Its fields may hide inherited ones of the same names.
+    ///
+    /// ```
+    /// use runtime_core::{Config, FieldSpec, Runtime, Type};
+    ///
+    /// let runtime = Runtime::new(Config::default())?;
+    /// let shape = runtime.define("Shape", &[FieldSpec::new("sides", Type::Int)])?;
+    /// let square = shape.extend("Square", &[FieldSpec::new("width", Type::Double)])?;
+    /// let m = runtime.attach("main")?;
+    /// let object = m.alloc(&square)?;
+    /// assert!(object.is_instance_of(&shape));
+    /// shape.field("sides")?.set(object, 4)?;
+    /// # Ok::<(), runtime_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::BadSuperclass`], or as for [`Runtime::define`].
+    pub fn extend(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<Self, Error> {
+        let word = self
+            .runtime
+            .model()
+            .classes
+            .define(name, self.data(), fields)?;
+        // SAFETY: the class is this runtime's, and extends one whose objects are `T`s.
+        Ok(unsafe { Self::new(self.runtime.clone(), word) })
+    }
+}
+
+impl<T> Class<T> {
     #[inline]
     pub(crate) fn data(&self) -> &ClassData {
         // SAFETY: promised to `new`.
@@ -58,19 +115,16 @@ impl<T> Class<T> {
         &self.data().name
     }
 
-    /// Looks up an instance or static field.
-    ///
-    /// # Errors
-    /// [`Error::UnknownField`].
-    pub fn field(&self, name: &str) -> Result<FieldId, Error> {
-        let data = *self
-            .data()
-            .fields
-            .get(name)
-            .ok_or_else(|| Error::UnknownField(name.into()))?;
+    /// The class that it extends. Only [`Object`] has none.
+    pub fn superclass(&self) -> Option<Class> {
+        // SAFETY: it is this runtime's, and every object is an `Object`.
+        Some(unsafe { Class::new(self.runtime.clone(), self.data().ancestors().nth(1)?) })
+    }
+
+    /// Forgets the Rust type.
+    pub fn upcast(&self) -> Class {
         // SAFETY: every object is an `Object`.
-        let class = unsafe { Class::new(self.runtime.clone(), self.word) };
-        Ok(FieldId { class, data })
+        unsafe { Class::new(self.runtime.clone(), self.word) }
     }
 }
 
@@ -97,151 +151,47 @@ impl<T> fmt::Debug for Class<T> {
     }
 }
 
-/// Declares classes whose layout is known at compile time.
-///
-/// Each struct becomes a [`Managed`] type with one [`Field`] constant for each field. A field's
-/// type is a [`Primitive`], or a managed type for a nullable reference. Fields start as zero.
-///
-/// ```
-/// use runtime_core::{Config, Runtime, Str, class};
-///
-/// class! {
-///     struct Account {
-///         owner: Str,
-///         balance: i64 as volatile,
-///     }
-/// }
-///
-/// let runtime = Runtime::new(Config::default())?;
-/// let (accounts, mut m) = (runtime.class::<Account>()?, runtime.attach("main")?);
-/// let owner = m.new_string("shop")?.root();
-/// let account = m.new_object(&accounts)?;
-/// account.set(Account::owner, &owner);
-/// account.cell(Account::balance).add(40);
-/// assert_eq!(account.get(Account::balance), 40);
-/// # Ok::<(), runtime_core::Error>(())
-/// ```
-///
-/// A field of one class does not compile with an object of another.
-///
-/// ```compile_fail,E0308
-/// runtime_core::class! {
-///     struct Small {}
-///     struct Large { last: i64 }
-/// }
-///
-/// fn overrun(object: runtime_core::Ref<Small>) -> i64 {
-///     object.get(Large::last)
-/// }
-/// ```
-#[macro_export]
-macro_rules! class {
-    ($(
-        $(#[$meta:meta])*
-        $vis:vis struct $class:ident {
-            $($(#[doc = $field_doc:literal])* $field_vis:vis $field:ident: $type:ty $(as $flag:ident)?),* $(,)?
-        }
-    )+) => {$(
-        $(#[$meta])*
-        #[derive(Debug)]
-        $vis enum $class {}
-
-        // SAFETY: the form is a list of fields, from which `Field::named` works out each offset.
-        unsafe impl $crate::Managed for $class {
-            const FORM: $crate::Form = $crate::Form::Instance(&[
-                $($crate::FieldSpec::of::<$type>($crate::__stringify!($field))$(.$flag())?),*
-            ]);
-        }
-
-        #[allow(non_upper_case_globals, dead_code)]
-        impl $class {$(
-            $(#[doc = $field_doc])*
-            $field_vis const $field: $crate::Field<$class, $type> =
-                // SAFETY: the field was declared with this type just above.
-                unsafe { $crate::Field::named($crate::__stringify!($field)) };
-        )*}
-    )+};
-}
-
-/// A field of type `T` in class `C`, from [`class!`](crate::class).
-///
-/// It is a constant, so an access compiles to one load or store with no check.
-#[derive(Debug)]
-pub struct Field<C, T> {
-    offset: usize,
-    is_volatile: bool,
-    types: PhantomData<fn(&mut C, &mut T)>,
-}
-
-impl<C: Managed, T: Value> Field<C, T> {
-    /// # Safety
-    /// `C` declares its first field of this name as a `T`.
-    #[doc(hidden)]
-    pub const unsafe fn named(name: &str) -> Self {
-        let Form::Instance(fields) = C::FORM else {
-            unreachable!()
-        };
-        let (mut packer, mut index) = (Packer::new(fields, false), 0);
-        loop {
-            let field = &fields[index];
-            assert!(!field.is_static, "`class!` declares instance fields only");
-            let offset = size_of::<Header>() + packer.place(field.ty);
-            if same_bytes(field.name.as_bytes(), name.as_bytes()) {
-                return Self {
-                    offset,
-                    is_volatile: field.is_volatile,
-                    types: PhantomData,
-                };
-            }
-            index += 1;
-        }
-    }
-}
-
-/// `==` is not `const`.
-const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
-    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b)
-        && *x == *y
-    {
-        (a, b) = (a_rest, b_rest);
-    }
-    a.is_empty() && b.is_empty()
-}
-
-impl<C, T> Clone for Field<C, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<C, T> Copy for Field<C, T> {}
-
-impl<'m, C: Managed> Ref<'m, C> {
-    /// Reads a field.
-    #[inline(always)]
-    pub fn get<T: Value>(self, field: Field<C, T>) -> T::Read<'m> {
-        // SAFETY: a `C` has this field in every runtime.
-        unsafe { T::read(self.slot(field.offset), field.is_volatile, self.mutator) }
-    }
-
-    /// Writes a field.
+impl Runtime {
+    /// The class of a Rust type. It takes a lock, so keep the answer.
     ///
-    /// # Panics
-    /// If `value` is an object of another runtime.
-    #[inline(always)]
-    #[track_caller]
-    pub fn set<T: Value>(self, field: Field<C, T>, value: impl Assign<T>) {
-        let Some(value) = value.resolve(self.mutator) else {
-            wrong_runtime()
-        };
-        // SAFETY: a `C` has this field, and the value is a `T` of the same runtime.
-        unsafe { T::write(self.slot(field.offset), field.is_volatile, value) }
+    /// # Errors
+    /// [`Error::TooManyClasses`].
+    pub fn class<T: Managed>(&self) -> Result<Class<T>, Error> {
+        let word = self.model().classes.of::<T>()?;
+        // SAFETY: the table made the class from `T`.
+        Ok(unsafe { Class::new(self.clone(), word) })
     }
 
-    /// A primitive field as a volatile cell, for swap, compare-and-set and add.
-    #[inline(always)]
-    pub fn cell<T: Primitive>(self, field: Field<C, T>) -> &'m Volatile<T> {
-        // SAFETY: a `C` has this field, and stays in place for `'m`.
-        unsafe { value::cell(self.slot(field.offset)) }
+    /// Defines a class at run time. [`FieldId`](crate::FieldId) has an example.
+    ///
+    /// # Errors
+    /// If a name is taken or a limit is passed, or [`Error::BadTail`].
+    pub fn define(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<Class, Error> {
+        self.class::<Object>()?.extend(name, fields)
+    }
+
+    /// The class of this name.
+    ///
+    /// # Errors
+    /// [`Error::UnknownClass`].
+    pub fn find_class(&self, name: &str) -> Result<Class, Error> {
+        let word = self.model().classes.find(name)?;
+        // SAFETY: the class is this runtime's.
+        Ok(unsafe { Class::new(self.clone(), word) })
+    }
+}
+
+impl<T: Managed> Ref<'_, T> {
+    /// The object's own class, which may be a subclass of `T`.
+    pub fn class(self) -> Class<T> {
+        // SAFETY: the word is from this runtime, and its objects are `T`s.
+        unsafe { Class::new(self.mutator.runtime().clone(), self.class_word()) }
+    }
+
+    /// Whether the object is of `class` or a subclass: Java's `instanceof`. It takes constant time.
+    #[inline]
+    pub fn is_instance_of<U>(self, class: &Class<U>) -> bool {
+        self.mutator.runtime == class.runtime
+            && (self.class_word() == class.word || self.class_data().extends(class.data()))
     }
 }

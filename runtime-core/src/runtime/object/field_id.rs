@@ -1,14 +1,14 @@
 //! Fields that are found at run time, as JNI and interpreters find them.
 
-use crate::runtime::class::FieldData;
-use crate::runtime::error::Error;
-use crate::runtime::layout::Type;
-use crate::runtime::object::Class;
-use crate::runtime::object::Ref;
-use crate::runtime::object::{Assign, Managed, Value};
-use crate::runtime::state::Mutator;
-use crate::runtime::state::Runtime;
-use std::any::TypeId;
+use super::class::Class;
+use super::place::Place;
+use super::reference::Ref;
+use super::slice::Slice;
+use super::value::{Assign, Store, Value};
+use crate::runtime::class::{FieldData, Managed, Object, RustType, Scope};
+use crate::runtime::error::{ClassMismatch, ClassName, Error};
+use crate::runtime::layout::{Tail, Type};
+use crate::runtime::state::{Mutator, Runtime};
 use std::sync::OnceLock;
 
 /// A resolved field. Every access checks the class and the type, and honours the volatile flag.
@@ -36,6 +36,24 @@ pub struct FieldId {
     pub(crate) data: FieldData,
 }
 
+impl<T> Class<T> {
+    /// Looks up a field or tail of this class, or else of the nearest superclass that has one.
+    ///
+    /// # Errors
+    /// [`Error::UnknownField`].
+    pub fn field(&self, name: &str) -> Result<FieldId, Error> {
+        // SAFETY: the ancestors are this runtime's, and every object is an `Object`.
+        let found = self.data().ancestors().find_map(|word| unsafe {
+            let data = *self.runtime.model().classes.get(word).fields.get(name)?;
+            Some(FieldId {
+                class: Class::new(self.runtime.clone(), word),
+                data,
+            })
+        });
+        found.ok_or_else(|| Error::UnknownField(name.into()))
+    }
+}
+
 impl FieldId {
     /// The class that declares it.
     pub fn class(&self) -> &Class {
@@ -54,18 +72,17 @@ impl FieldId {
 
     /// Whether it belongs to the class, and not to each instance.
     pub fn is_static(&self) -> bool {
-        self.data.is_static
+        self.data.scope == Scope::Static
     }
 
-    /// Reads the field of `object`. Read a reference as [`Object`](crate::Object), or as a
-    /// narrower type to check it.
+    /// Reads the field of `object`, which is of the declaring class or a subclass. Read a reference
+    /// as [`Object`], or as a narrower type to check it.
     ///
     /// # Errors
     /// [`Error::WrongType`], [`Error::WrongClass`], [`Error::WrongScope`] or [`Error::WrongRuntime`].
     #[inline]
     pub fn get<'m, T: Value>(&self, object: Ref<'m, impl Managed>) -> Result<T::Read<'m>, Error> {
-        // SAFETY: the slot is this field's, in this runtime.
-        unsafe { self.read::<T>(self.instance_slot(object)?, object.mutator) }
+        T::narrow(self.instance_place::<T>(object)?.load())
     }
 
     /// Writes the field of `object`.
@@ -78,8 +95,69 @@ impl FieldId {
         object: Ref<'_, impl Managed>,
         value: impl Assign<T>,
     ) -> Result<(), Error> {
-        // SAFETY: the slot is this field's, in this runtime.
-        unsafe { self.write(self.instance_slot(object)?, object.mutator, value) }
+        self.instance_place::<T>(object)?
+            .store(self.admit(value, object.mutator)?);
+        Ok(())
+    }
+
+    /// Like [`Ref::swap`]. An old reference comes back as an [`Object`].
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
+    #[inline]
+    pub fn swap<'m, T: Value>(
+        &self,
+        object: Ref<'m, impl Managed>,
+        value: impl Assign<T>,
+    ) -> Result<Erased<'m, T>, Error> {
+        Ok(self
+            .instance_place::<T>(object)?
+            .swap(self.admit(value, object.mutator)?))
+    }
+
+    /// Like [`Ref::compare_and_set`]. An old reference comes back as an [`Object`].
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get). The inner result says whether the values matched.
+    #[inline]
+    pub fn compare_and_set<'m, T: Value>(
+        &self,
+        object: Ref<'m, impl Managed>,
+        expected: impl Store<T::Erased>,
+        new: impl Assign<T>,
+    ) -> Result<Result<Erased<'m, T>, Erased<'m, T>>, Error> {
+        let (place, m) = (self.instance_place::<T>(object)?, object.mutator);
+        let expected = expected.resolve(m).ok_or(Error::WrongRuntime)?;
+        Ok(place.compare_and_set(expected, self.admit(new, m)?))
+    }
+
+    /// The elements of `object`'s tail. `T` is exactly the type that they were declared with.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
+    #[inline]
+    pub fn tail<'m, T: Value>(&self, object: Ref<'m, impl Managed>) -> Result<Slice<'m, T>, Error> {
+        self.check::<T>(object.mutator, Scope::Tail)?;
+        self.check_holder(object)?;
+        let [declared, used] =
+            [self.data.target, T::TARGET.0].map(|ty| ty.unwrap_or(RustType::of::<Object>()));
+        if declared.id != used.id {
+            let (expected, found) = (ClassName::Rust(used.name), ClassName::Rust(declared.name));
+            return Err(Error::WrongClass(ClassMismatch { expected, found }));
+        }
+        let tail = Tail {
+            length_offset: self.data.offset,
+            element: T::TYPE,
+        };
+        // SAFETY: the object has this tail of `T`s, which follows its class's fields.
+        unsafe {
+            let first = object.slot(self.class.instance_size);
+            Ok(Slice::new(
+                object.upcast(),
+                first,
+                tail.length(object.object),
+            ))
+        }
     }
 
     /// Reads a static field.
@@ -88,8 +166,7 @@ impl FieldId {
     /// As for [`get`](Self::get).
     #[inline]
     pub fn get_static<'m, T: Value>(&self, mutator: &'m Mutator) -> Result<T::Read<'m>, Error> {
-        // SAFETY: the slot is this field's, in this runtime.
-        unsafe { self.read::<T>(self.static_slot(mutator)?, mutator) }
+        T::narrow(self.static_place::<T>(mutator)?.load())
     }
 
     /// Writes a static field.
@@ -102,79 +179,93 @@ impl FieldId {
         mutator: &Mutator,
         value: impl Assign<T>,
     ) -> Result<(), Error> {
-        // SAFETY: the slot is this field's, in this runtime.
-        unsafe { self.write(self.static_slot(mutator)?, mutator, value) }
+        self.static_place::<T>(mutator)?
+            .store(self.admit(value, mutator)?);
+        Ok(())
     }
 
     #[inline(always)]
-    fn check_scope(&self, mutator: &Mutator, is_static: bool) -> Result<(), Error> {
+    fn check<T: Value>(&self, mutator: &Mutator, scope: Scope) -> Result<(), Error> {
+        let (declared, used) = (self.data.ty, T::TYPE);
         if mutator.runtime != self.class.runtime {
             Err(Error::WrongRuntime)
-        } else if self.data.is_static != is_static {
+        } else if self.data.scope != scope {
             Err(Error::WrongScope)
+        } else if declared != used {
+            Err(Error::WrongType { declared, used })
         } else {
             Ok(())
         }
     }
 
     #[inline(always)]
-    fn instance_slot(&self, object: Ref<'_, impl Managed>) -> Result<*mut u8, Error> {
-        self.check_scope(object.mutator, false)?;
-        if object.class_word() != self.class.word {
-            return Err(object.wrong_class());
-        }
-        // SAFETY: the object's class declares the field.
-        Ok(unsafe { object.slot(self.data.offset) })
-    }
-
-    #[inline(always)]
-    fn static_slot(&self, mutator: &Mutator) -> Result<*mut u8, Error> {
-        self.check_scope(mutator, true)?;
-        Ok(self.class.data().statics().wrapping_add(self.data.offset))
-    }
-
-    #[inline(always)]
-    fn check_type(&self, used: Type) -> Result<(), Error> {
-        match self.data.ty {
-            declared if declared == used => Ok(()),
-            declared => Err(Error::WrongType { declared, used }),
+    fn check_holder(&self, object: Ref<'_, impl Managed>) -> Result<(), Error> {
+        match object.is_instance_of(&self.class) {
+            true => Ok(()),
+            false => Err(object.class_data().is_not(self.class.data().label.clone())),
         }
     }
 
-    /// # Safety
-    /// `slot` is this field, in `mutator`'s runtime.
+    /// Only what [`admit`](Self::admit) gives may be stored there.
     #[inline(always)]
-    unsafe fn read<'m, T: Value>(
+    fn instance_place<'m, T: Value>(
         &self,
-        slot: *mut u8,
+        object: Ref<'m, impl Managed>,
+    ) -> Result<Place<'m, T::Erased>, Error> {
+        self.check::<T>(object.mutator, Scope::Instance)?;
+        self.check_holder(object)?;
+        // SAFETY: the object has the field, whose type is `T`'s.
+        Ok(unsafe {
+            Place::new(
+                object.upcast(),
+                object.slot(self.data.offset),
+                self.data.is_volatile,
+            )
+        })
+    }
+
+    /// As for [`instance_place`](Self::instance_place).
+    #[inline(always)]
+    fn static_place<'m, T: Value>(
+        &self,
         mutator: &'m Mutator,
-    ) -> Result<T::Read<'m>, Error> {
-        self.check_type(T::TYPE)?;
-        // SAFETY: the representation matches, and a reference's class is checked before any use.
-        let value = unsafe { T::read(slot, self.data.is_volatile, mutator) };
-        T::check(value, TypeId::of::<T>())?;
-        Ok(value)
+    ) -> Result<Place<'m, T::Erased>, Error> {
+        self.check::<T>(mutator, Scope::Static)?;
+        // SAFETY: the class is this runtime's and has the field, whose type is `T`'s.
+        unsafe {
+            let class = mutator.model().classes.get(self.class.word);
+            Ok(Place::of_class(
+                mutator,
+                class,
+                self.data.offset,
+                self.data.is_volatile,
+            ))
+        }
     }
 
-    /// # Safety
-    /// As for [`read`](Self::read).
+    /// `value`, if it is of the right runtime and class for this field.
     #[inline(always)]
-    unsafe fn write<T: Value>(
+    fn admit<'m, T: Value>(
         &self,
-        slot: *mut u8,
-        mutator: &Mutator,
         value: impl Assign<T>,
-    ) -> Result<(), Error> {
-        self.check_type(T::TYPE)?;
+        mutator: &'m Mutator,
+    ) -> Result<Erased<'m, T>, Error> {
         let Some(value) = value.resolve(mutator) else {
             return Err(Error::WrongRuntime);
         };
-        T::check(value, self.data.target)?;
-        // SAFETY: the type, runtime and class have been checked.
-        unsafe { T::write(slot, self.data.is_volatile, value) };
-        Ok(())
+        let value = T::erase(value);
+        if let (Some(target), Some(object)) = (&self.data.target, T::Erased::referent(value))
+            && T::TYPE == Type::Reference
+            && !object.class_data().is_a(target)
+        {
+            return Err(object.class_data().is_not(ClassName::Rust(target.name)));
+        }
+        Ok(value)
     }
 }
+
+/// A `T` as it is read from a field that may hold other references too.
+type Erased<'m, T> = <<T as Value>::Erased as Value>::Read<'m>;
 
 /// A field that may not exist yet: an entry in a constant pool.
 ///

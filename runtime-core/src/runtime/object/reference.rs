@@ -1,13 +1,9 @@
-//! The two ways to hold an object.
+//! References that borrow a mutator, and type tests.
 
-use crate::runtime::class::ClassData;
-use crate::runtime::error::{Error, wrong_runtime};
+use crate::runtime::class::{ClassData, Extends, Form, Managed, Object, RustType};
+use crate::runtime::error::{ClassName, Error};
 use crate::runtime::layout::{ClassWord, Header};
-use crate::runtime::object::Class;
-use crate::runtime::object::{Managed, Object};
-use crate::runtime::roots::RootSlot;
 use crate::runtime::state::Mutator;
-use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -35,7 +31,7 @@ use std::ptr::NonNull;
 /// # }
 /// ```
 ///
-/// an allocation,
+/// an allocation that may collect,
 ///
 /// ```compile_fail,E0502
 /// # use runtime_core::{Error, Mutator, Root, Str};
@@ -85,15 +81,6 @@ impl<'m, T: Managed> Ref<'m, T> {
         }
     }
 
-    /// Keeps the object alive, and follows it when it moves.
-    #[inline(always)]
-    pub fn root(self) -> Root<T> {
-        Root {
-            slot: self.mutator.lease.fill(self.object),
-            kind: PhantomData,
-        }
-    }
-
     /// The mutator that it borrows, for reading roots while a new object holds the mutable borrow.
     #[inline(always)]
     pub fn mutator(self) -> &'m Mutator {
@@ -107,21 +94,52 @@ impl<'m, T: Managed> Ref<'m, T> {
         unsafe { Ref::new(self.object, self.mutator) }
     }
 
-    /// The same object as a `U`.
-    ///
-    /// # Errors
-    /// [`Error::WrongClass`] if it is not one.
-    #[inline]
-    pub fn cast<U: Managed>(self) -> Result<Ref<'m, U>, Error> {
-        self.check(TypeId::of::<U>())?;
-        // SAFETY: just checked.
-        Ok(unsafe { Ref::new(self.object, self.mutator) })
+    /// The same object as one of its superclasses.
+    #[inline(always)]
+    pub fn upcast_to<A: Managed>(self) -> Ref<'m, A>
+    where
+        T: Extends<A>,
+    {
+        // SAFETY: every `T` is an `A`.
+        unsafe { Ref::new(self.object, self.mutator) }
     }
 
-    /// The object's class.
-    pub fn class(self) -> Class<T> {
-        // SAFETY: the word is from this runtime, and its objects are `T`s.
-        unsafe { Class::new(self.mutator.runtime().clone(), self.class_word()) }
+    /// The same object as a `U`, if it is one. It takes constant time.
+    ///
+    /// ```
+    /// use runtime_core::{Config, Runtime, Str, class};
+    ///
+    /// class! {
+    ///     struct Animal {}
+    ///     struct Dog: Animal {}
+    /// }
+    ///
+    /// let runtime = Runtime::new(Config::default())?;
+    /// let m = runtime.attach("main")?;
+    /// let object = m.alloc(&runtime.class::<Dog>()?)?.upcast();
+    /// assert!(object.downcast::<Animal>().is_some());
+    /// assert!(object.downcast::<Str>().is_none());
+    /// # Ok::<(), runtime_core::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn downcast<U: Managed>(self) -> Option<Ref<'m, U>> {
+        let is_one = match const { &U::FORM } {
+            Form::Str => self.class_word() == ClassWord::STR,
+            _ => self.class_data().is_a(const { &RustType::of::<U>() }),
+        };
+        // SAFETY: just checked.
+        is_one.then(|| unsafe { Ref::new(self.object, self.mutator) })
+    }
+
+    /// Like [`downcast`](Self::downcast), with an error. Neither allocates.
+    ///
+    /// # Errors
+    /// [`Error::WrongClass`] if it is not a `U`.
+    #[inline]
+    pub fn cast<U: Managed>(self) -> Result<Ref<'m, U>, Error> {
+        let expected = ClassName::Rust(std::any::type_name::<U>);
+        self.downcast()
+            .ok_or_else(|| self.class_data().is_not(expected))
     }
 
     /// Whether both are the same object: Java's `==`.
@@ -141,24 +159,10 @@ impl<'m, T: Managed> Ref<'m, T> {
         self.header().class
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn class_data(self) -> &'m ClassData {
         // SAFETY: the object is from this runtime.
         unsafe { self.mutator.model().classes.get(self.class_word()) }
-    }
-
-    #[inline]
-    pub(crate) fn check(self, target: TypeId) -> Result<(), Error> {
-        if target == TypeId::of::<Object>() || self.class_data().rust_type == target {
-            Ok(())
-        } else {
-            Err(self.wrong_class())
-        }
-    }
-
-    #[cold]
-    pub(crate) fn wrong_class(self) -> Error {
-        Error::WrongClass(self.class_data().name.clone())
     }
 
     /// # Safety
@@ -182,42 +186,5 @@ impl<T> Copy for Ref<'_, T> {}
 impl<T: Managed> fmt::Debug for Ref<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}@{:p}", self.class_data().name, self.object)
-    }
-}
-
-/// Keeps an object alive across collections.
-///
-/// It is one word, costs a few plain instructions to make and drop, and can be shared with, sent to
-/// and dropped on any thread. [`Ref`] has an example.
-pub struct Root<T = Object> {
-    pub(crate) slot: RootSlot,
-    kind: PhantomData<fn(T) -> T>,
-}
-
-impl<T: Managed> Root<T> {
-    /// The object, at its present address.
-    ///
-    /// # Panics
-    /// If `mutator` is attached to another runtime.
-    #[inline(always)]
-    #[track_caller]
-    pub fn get<'m>(&self, mutator: &'m Mutator) -> Ref<'m, T> {
-        let Some(object) = self.try_get(mutator) else {
-            wrong_runtime()
-        };
-        object
-    }
-
-    /// The object, or `None` if `mutator` is attached to another runtime.
-    #[inline(always)]
-    pub fn try_get<'m>(&self, mutator: &'m Mutator) -> Option<Ref<'m, T>> {
-        // SAFETY: a mutator that can be borrowed is running, and the slot follows a `T`.
-        unsafe { Some(Ref::new(self.slot.borrow().get(&mutator.lease)?, mutator)) }
-    }
-}
-
-impl<T> fmt::Debug for Root<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Root<{}>", std::any::type_name::<T>())
     }
 }

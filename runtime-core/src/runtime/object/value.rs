@@ -1,117 +1,113 @@
-//! The Rust types that stand for managed types, and how their values are loaded and stored.
+//! The Rust types of fields and elements, and what can be stored in each.
 
+use super::reference::Ref;
+use super::root::Root;
+use crate::runtime::class::{Extends, Managed, Object, RustType};
 use crate::runtime::error::Error;
-use crate::runtime::layout::Header;
-use crate::runtime::layout::{FieldSpec, Type};
-use crate::runtime::object::{Ref, Root};
+use crate::runtime::layout::Type;
 use crate::runtime::state::Mutator;
-use barriers::sync::{AtomicPtr, Ordering};
-use barriers::{Scalar, Volatile};
-use std::any::TypeId;
-use std::marker::PhantomData;
+use barriers::Scalar;
 use std::ptr::{self, NonNull};
 
-/// A type of managed object: [`Object`], [`Str`], an [`Array`], or one from [`class!`](crate::class).
-///
-/// It has no values of its own. Objects are reached through [`Ref`] and [`Root`].
-///
-/// # Safety
-/// Only this crate and its macro may implement it.
-pub unsafe trait Managed: 'static {
-    #[doc(hidden)]
-    const FORM: Form;
-}
-
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
-pub enum Form {
-    Any,
-    Instance(&'static [FieldSpec<'static>]),
-    Array(Type),
-    Str,
-}
-
-/// Any object. Instances of classes that are defined at run time have no other type.
-#[derive(Debug)]
-pub enum Object {}
-
-/// An immutable string, stored as Latin-1 if it can be and as UTF-16 if not.
-#[derive(Debug)]
-pub enum Str {}
-
-/// An array of primitives, or of nullable references.
-#[derive(Debug)]
-pub struct Array<T>(PhantomData<fn(T) -> T>);
-
-// SAFETY: it promises nothing but a header.
-unsafe impl Managed for Object {
-    const FORM: Form = Form::Any;
-}
-
-// SAFETY: it is the string type.
-unsafe impl Managed for Str {
-    const FORM: Form = Form::Str;
-}
-
-// SAFETY: the elements are `T`s.
-unsafe impl<T: Value> Managed for Array<T> {
-    const FORM: Form = Form::Array(T::TYPE);
-}
-
-/// The type of a field or element: a [`Primitive`], or any [`Managed`] type for a reference.
+/// The type of a field or element: a [`Primitive`], [`Tagged`](crate::Tagged), or any [`Managed`]
+/// type for a reference.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the type of a field or element",
+    note = "use `bool`, `i8`, `u8`, `i16`, `u16`, `i32`, `u32`, `i64`, `u64`, `f32`, `f64` or `Tagged`; or for a reference, `Object`, `Str`, `Array<T>`, `Data<T>` or a class"
+)]
 pub trait Value: sealed::Sealed + 'static {
     /// The same type, as data.
     const TYPE: Type;
 
-    /// What a read gives: the primitive itself, or an `Option<Ref<'m, Self>>`.
+    /// What a read gives: the primitive itself, a [`Val`](crate::Val), or an `Option<Ref<'m, Self>>`.
     type Read<'m>: Copy;
 
-    /// # Safety
-    /// `slot` is a field of this type in `mutator`'s runtime.
+    /// [`Object`] for a reference, and otherwise the same type.
     #[doc(hidden)]
-    unsafe fn read(slot: *mut u8, is_volatile: bool, mutator: &Mutator) -> Self::Read<'_>;
+    type Erased: Value;
+
+    /// What memory holds.
+    #[doc(hidden)]
+    type Raw: Scalar;
+
+    #[doc(hidden)]
+    const TARGET: sealed::Target = sealed::Target(None);
+
+    #[doc(hidden)]
+    fn encode(value: Self::Read<'_>) -> Self::Raw;
 
     /// # Safety
-    /// `slot` is a field that accepts `value`, in the runtime of a running mutator and of `value`.
+    /// `raw` is a value of this type in `mutator`'s runtime, which has not collected since.
     #[doc(hidden)]
-    unsafe fn write(slot: *mut u8, is_volatile: bool, value: Self::Read<'_>);
+    unsafe fn decode(raw: Self::Raw, mutator: &Mutator) -> Self::Read<'_>;
 
-    /// Checks that a reference can be typed as `target`.
+    /// The object that the value keeps alive.
     #[doc(hidden)]
     #[inline(always)]
-    fn check(_value: Self::Read<'_>, _target: TypeId) -> Result<(), Error> {
-        Ok(())
+    fn referent(_value: Self::Read<'_>) -> Option<Ref<'_>> {
+        None
     }
+
+    #[doc(hidden)]
+    fn erase(value: Self::Read<'_>) -> <Self::Erased as Value>::Read<'_>;
+
+    /// Undoes `erase`, if the value is of this type.
+    #[doc(hidden)]
+    fn narrow(value: <Self::Erased as Value>::Read<'_>) -> Result<Self::Read<'_>, Error>;
 }
 
-/// One of Java's eight primitive types: `bool`, `i8`, `u16`, `i16`, `i32`, `i64`, `f32` or `f64`.
+/// `bool`, an integer of 8 to 64 bits, `f32` or `f64`.
 pub trait Primitive: Value + Scalar + intrinsics::Element {}
 
 /// What can be stored in a field or element of type `T`.
 ///
-/// That is the primitive itself, or a `Ref<T>`, an `Option<Ref<T>>` or a `&Root<T>`.
-pub trait Assign<T: Value>: sealed::Assign<T> {}
+/// | `T` | Takes |
+/// |---|---|
+/// | A primitive | The same type |
+/// | A managed type | A `Ref` or `&Root` of `T` or of a subclass, or an `Option<Ref<T>>` |
+/// | [`Tagged`](crate::Tagged) | A `Val`, `&ValRoot`, `f64` or `i32`, or any `Ref` or `&Root` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in a field or element of type `{T}`"
+)]
+pub trait Store<T: Value>: sealed::Store<T> {}
 
-impl<T: Value, V: sealed::Assign<T>> Assign<T> for V {}
+impl<T: Value, V: sealed::Store<T>> Store<T> for V {}
 
-pub(crate) mod sealed {
-    use super::{Mutator, Value};
+/// A [`Store`] that needs no conversion, so that `T` can be inferred from it.
+pub trait Assign<T: Value>: Store<T> {}
+
+pub(super) mod sealed {
+    use super::{Mutator, RustType, Value};
 
     pub trait Sealed {}
 
-    pub trait Assign<T: Value> {
+    /// The class that a reference must have.
+    #[derive(Debug)]
+    pub struct Target(pub(crate) Option<RustType>);
+
+    pub trait Store<T: Value> {
         /// The value, unless it belongs to a runtime other than `mutator`'s.
         fn resolve(self, mutator: &Mutator) -> Option<T::Read<'_>>;
     }
 }
 
-/// # Safety
-/// `slot` is a field of type `T` that stays in place for `'a`.
-#[inline(always)]
-pub(crate) unsafe fn cell<'a, T: Scalar>(slot: *mut u8) -> &'a Volatile<T> {
-    // SAFETY: fields are aligned to their size, and every access to one is atomic.
-    unsafe { Volatile::from_ptr(slot.cast()).unwrap_unchecked() }
+/// The items of a [`Value`] that is its own erased type.
+macro_rules! never_erased {
+    () => {
+        type Erased = Self;
+
+        #[inline(always)]
+        fn erase(value: Self::Read<'_>) -> Self::Read<'_> {
+            value
+        }
+
+        #[inline(always)]
+        fn narrow(value: Self::Read<'_>) -> Result<Self::Read<'_>, Error> {
+            Ok(value)
+        }
+    };
 }
+pub(super) use never_erased;
 
 macro_rules! primitives {
     ($($rust:ty => $java:ident),+) => {$(
@@ -122,95 +118,110 @@ macro_rules! primitives {
         impl Value for $rust {
             const TYPE: Type = Type::$java;
             type Read<'m> = Self;
+            type Raw = Self;
+            never_erased!();
 
             #[inline(always)]
-            unsafe fn read(slot: *mut u8, is_volatile: bool, _: &Mutator) -> Self {
-                // SAFETY: the caller's promise.
-                let cell = unsafe { cell(slot) };
-                if is_volatile { cell.load() } else { cell.load_plain() }
+            fn encode(value: Self) -> Self {
+                value
             }
 
             #[inline(always)]
-            unsafe fn write(slot: *mut u8, is_volatile: bool, value: Self) {
-                // SAFETY: the caller's promise.
-                let cell = unsafe { cell(slot) };
-                if is_volatile { cell.store(value) } else { cell.store_plain(value) }
+            unsafe fn decode(raw: Self, _: &Mutator) -> Self {
+                raw
             }
         }
 
-        impl sealed::Assign<$rust> for $rust {
+        impl sealed::Store<$rust> for $rust {
             #[inline(always)]
             fn resolve(self, _: &Mutator) -> Option<Self> {
                 Some(self)
             }
         }
+
+        impl Assign<$rust> for $rust {}
     )+};
 }
 
 primitives!(
-    bool => Boolean, i8 => Byte, u16 => Char, i16 => Short,
-    i32 => Int, i64 => Long, f32 => Float, f64 => Double
+    bool => Boolean, i8 => Byte, u16 => Char, i16 => Short, i32 => Int, i64 => Long,
+    f32 => Float, f64 => Double, u8 => U8, u32 => U32, u64 => U64
 );
 
 impl<T: Managed> sealed::Sealed for T {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Managed> Value for T {
     const TYPE: Type = Type::Reference;
+    const TARGET: sealed::Target = sealed::Target(if T::DEPTH == 0 {
+        None
+    } else {
+        Some(RustType::of::<T>())
+    });
     type Read<'m> = Option<Ref<'m, T>>;
+    type Erased = Object;
+    type Raw = *mut u8;
 
     #[inline(always)]
-    unsafe fn read(slot: *mut u8, is_volatile: bool, mutator: &Mutator) -> Option<Ref<'_, T>> {
-        // ORDERING: Acquire pairs with the Release in `write` (object.publish).
-        let order = if is_volatile {
-            Ordering::SeqCst
-        } else {
-            Ordering::Acquire
-        };
-        // SAFETY: the slot holds null or a `T` of this runtime.
-        unsafe {
-            let object = AtomicPtr::<Header>::from_ptr(slot.cast()).load(order);
-            Some(Ref::new(NonNull::new(object)?, mutator))
-        }
+    fn encode(value: Option<Ref<'_, T>>) -> *mut u8 {
+        value.map_or(ptr::null_mut(), |value| value.object.as_ptr().cast())
     }
 
     #[inline(always)]
-    unsafe fn write(slot: *mut u8, is_volatile: bool, value: Option<Ref<'_, T>>) {
-        // ORDERING: Release pairs with the Acquire in `read` (object.publish).
-        let order = if is_volatile {
-            Ordering::SeqCst
-        } else {
-            Ordering::Release
-        };
-        let object = value.map_or(ptr::null_mut(), |value| value.object.as_ptr());
+    unsafe fn decode(raw: *mut u8, mutator: &Mutator) -> Option<Ref<'_, T>> {
         // SAFETY: the caller's promise.
-        unsafe { AtomicPtr::from_ptr(slot.cast()) }.store(object, order);
+        Some(unsafe { Ref::new(NonNull::new(raw)?.cast(), mutator) })
     }
 
-    #[inline]
-    fn check(value: Option<Ref<'_, T>>, target: TypeId) -> Result<(), Error> {
-        value.map_or(Ok(()), |value| value.check(target))
+    #[inline(always)]
+    fn referent(value: Self::Read<'_>) -> Option<Ref<'_>> {
+        value.map(Ref::upcast)
+    }
+
+    #[inline(always)]
+    fn erase(value: Self::Read<'_>) -> <Object as Value>::Read<'_> {
+        value.map(Ref::upcast)
+    }
+
+    #[inline(always)]
+    fn narrow(value: <Object as Value>::Read<'_>) -> Result<Self::Read<'_>, Error> {
+        value.map(Ref::cast).transpose()
     }
 }
 
-impl<T: Managed> sealed::Assign<T> for Ref<'_, T> {
+impl<T: Managed> Ref<'_, T> {
+    /// The same object, borrowing `mutator`, unless that is attached to another runtime.
     #[inline(always)]
-    fn resolve(self, mutator: &Mutator) -> Option<Option<Ref<'_, T>>> {
-        let same = ptr::eq(self.mutator, mutator) || self.mutator.runtime == mutator.runtime;
+    pub(crate) fn lend_to(self, mutator: &Mutator) -> Option<Ref<'_, T>> {
         // SAFETY: it is a `T` of this runtime, where nothing moves while either mutator is borrowed.
-        same.then(|| Some(unsafe { Ref::new(self.object, mutator) }))
+        self.mutator
+            .shares_runtime(mutator)
+            .then(|| unsafe { Ref::new(self.object, mutator) })
     }
 }
 
-impl<T: Managed> sealed::Assign<T> for Option<Ref<'_, T>> {
+impl<T: Managed, U: Extends<T>> sealed::Store<T> for Ref<'_, U> {
     #[inline(always)]
     fn resolve(self, mutator: &Mutator) -> Option<Option<Ref<'_, T>>> {
-        self.map_or(Some(None), |value| value.resolve(mutator))
+        self.upcast_to().lend_to(mutator).map(Some)
     }
 }
 
-impl<T: Managed> sealed::Assign<T> for &Root<T> {
+/// Only of `T` itself, so that `None` needs no type.
+impl<T: Managed> sealed::Store<T> for Option<Ref<'_, T>> {
     #[inline(always)]
     fn resolve(self, mutator: &Mutator) -> Option<Option<Ref<'_, T>>> {
-        self.try_get(mutator).map(Some)
+        self.map_or(Some(None), |value| value.lend_to(mutator).map(Some))
     }
 }
+
+impl<T: Managed, U: Extends<T>> sealed::Store<T> for &Root<U> {
+    #[inline(always)]
+    fn resolve(self, mutator: &Mutator) -> Option<Option<Ref<'_, T>>> {
+        Some(Some(self.try_get(mutator)?.upcast_to()))
+    }
+}
+
+impl<T: Managed> Assign<T> for Ref<'_, T> {}
+impl<T: Managed> Assign<T> for Option<Ref<'_, T>> {}
+impl<T: Managed> Assign<T> for &Root<T> {}

@@ -1,9 +1,11 @@
-//! What a runtime and each of its threads consist of.
+//! What a runtime and each of its threads consist of, and how the collector sees them.
 
+mod format;
+mod host;
 mod model;
 mod mutator;
 mod runtime;
 
-pub(crate) use model::*;
-pub use mutator::*;
-pub use runtime::*;
+pub(crate) use model::Model;
+pub use mutator::Mutator;
+pub use runtime::{Runtime, Stats};

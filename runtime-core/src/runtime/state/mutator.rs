@@ -1,49 +1,66 @@
-//! An attached thread: safepoints and allocation.
+//! An attached thread: its safepoints, and its part in collections.
 
+use super::format::logged;
+use super::model::Model;
+use super::runtime::Runtime;
 use crate::runtime::error::Error;
-use crate::runtime::layout::{ClassWord, Header, RawHeader, Sequence};
-use crate::runtime::layout::{Packer, Type};
-use crate::runtime::object::Class;
-use crate::runtime::object::Ref;
-use crate::runtime::object::{Form, Managed};
-use crate::runtime::roots::Lease;
-use crate::runtime::state::Model;
-use crate::runtime::state::Runtime;
-use alloc_point::Pool;
+use crate::runtime::layout::{Header, Type};
+use crate::runtime::roots::{Lease, OwnedStack};
+use alloc_point::Progress;
 use monitors::Owner;
 use std::fmt;
 use std::ptr::NonNull;
 
 /// A thread's access to a [`Runtime`]. Dropping it releases the thread's locks and detaches it.
 ///
-/// Whatever can collect or wait takes `&mut self`, which ends every [`Ref`].
+/// Whatever can collect or wait takes `&mut self`, which ends every [`Ref`](crate::Ref).
 ///
-/// No other thread can collect until this one polls. Allocating polls often enough; a long loop that
-/// does not allocate should call [`poll`](Self::poll), and anything that waits outside the runtime,
+/// No other thread can collect until this one polls. The `new_` methods poll often enough; a long
+/// loop without them should call [`poll`](Self::poll), and anything that waits outside the runtime,
 /// such as I/O or joining a thread, belongs in [`blocked`](Self::blocked).
 ///
 /// It is `Send`, so a green thread can carry it between system threads.
 pub struct Mutator {
     pub(crate) lease: Lease,
+    pub(crate) stack: OwnedStack,
     pub(crate) owner: Owner,
     pub(crate) heap: alloc_point::Mutator<Model>,
     pub(crate) runtime: Runtime,
 }
 
+impl Runtime {
+    /// Attaches a thread, called `name` in diagnostics. It waits for a collection in progress to end.
+    ///
+    /// A system thread that has two mutators of one runtime must keep one of them
+    /// [blocked](Mutator::blocked) while it uses the other, or a collection waits for ever.
+    ///
+    /// # Errors
+    /// [`Error::TooManyThreads`].
+    pub fn attach(&self, name: &str) -> Result<Mutator, Error> {
+        let heap = self.heap.attach(name);
+        let owner = self.model().monitors.attach(name);
+        Ok(Mutator::new(
+            self,
+            heap,
+            owner.map_err(|_| Error::TooManyThreads)?,
+        ))
+    }
+}
+
 impl Mutator {
-    pub(crate) fn attach(runtime: &Runtime, name: &str) -> Result<Self, Error> {
-        let (heap, model) = (runtime.heap.attach(name), runtime.model());
-        let owner = model
-            .monitors
-            .attach(name)
-            .map_err(|_| Error::TooManyThreads)?;
-        Ok(Self {
-            // SAFETY: the fields after it keep the table alive.
-            lease: unsafe { Lease::new(&model.roots) },
+    /// `heap` and `owner` belong to `runtime`.
+    pub(crate) fn new(runtime: &Runtime, heap: alloc_point::Mutator<Model>, owner: Owner) -> Self {
+        let model = runtime.model();
+        // SAFETY: the fields after these two keep the tables alive, and nothing traces them while a
+        // mutator is borrowed (object.borrow).
+        let (lease, stack) = unsafe { (Lease::new(&model.roots), OwnedStack::new(&model.stacks)) };
+        Self {
+            lease,
+            stack,
             owner,
             heap,
             runtime: runtime.clone(),
-        })
+        }
     }
 
     /// The runtime that it is attached to.
@@ -57,11 +74,40 @@ impl Mutator {
         self.runtime.model()
     }
 
-    /// Waits here if another thread wants to collect. Otherwise it is one load and one branch.
+    /// Whether `other` is attached to the same runtime. It costs nothing where the compiler can see
+    /// that the two are one.
+    #[inline(always)]
+    pub(crate) fn shares_runtime(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.runtime == other.runtime
+    }
+
+    /// Collects, or waits for another thread to, if that is [due](Self::is_poll_due). Otherwise it is
+    /// one load and one branch.
     #[inline]
     pub fn poll(&mut self) {
-        self.heap.poll();
+        if self.is_poll_due() {
+            self.poll_slow();
+        }
     }
+
+    /// Whether another thread is waiting for this one to [`poll`](Self::poll), or
+    /// [`alloc`](Self::alloc) and its kin have made a collection due. It is one load, and ends no
+    /// reference.
+    #[inline(always)]
+    pub fn is_poll_due(&self) -> bool {
+        self.heap.is_poll_due()
+    }
+
+    /// Also runs before each refill of the allocation buffer.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn poll_slow(&mut self) {
+        self.heap.poll();
+        self.after_pause();
+    }
+
+    /// Does what a pause leaves to the mutators. There may have been none since the last call.
+    fn after_pause(&mut self) {}
 
     /// Runs `work` while other threads are free to collect.
     #[inline]
@@ -69,12 +115,30 @@ impl Mutator {
         self.heap.blocked(work)
     }
 
-    /// Collects garbage now.
+    /// Collects the whole heap now.
     ///
     /// # Errors
     /// [`Error::Heap`], if the heap does.
     pub fn collect(&mut self) -> Result<(), Error> {
-        Ok(self.heap.collect()?)
+        self.heap.collect()?;
+        self.after_pause();
+        Ok(())
+    }
+
+    /// For tests: one minor collection.
+    #[doc(hidden)]
+    pub fn collect_young(&mut self) -> Result<(), Error> {
+        self.heap.collect_young()?;
+        self.after_pause();
+        Ok(())
+    }
+
+    /// For tests: a minor collection and a small slice of marking. Says whether the cycle has ended.
+    #[doc(hidden)]
+    pub fn collect_slice(&mut self) -> Result<bool, Error> {
+        let progress = self.heap.collect_slice()?;
+        self.after_pause();
+        Ok(progress == Progress::Finished)
     }
 
     /// Stops the other threads, and checks every object and root.
@@ -85,102 +149,23 @@ impl Mutator {
         Ok(self.heap.verify()?)
     }
 
-    /// Allocates an object whose fields are zero or null. It may collect.
+    /// Comes before each store of the reference `new` to a slot of type `ty` (object.barrier).
     ///
-    /// # Errors
-    /// [`Error::Heap`] or [`Error::WrongRuntime`], or [`Error::WrongClass`] for a class of arrays or
-    /// strings.
-    #[inline(always)]
-    pub fn new_object<T: Managed>(&mut self, class: &Class<T>) -> Result<Ref<'_, T>, Error> {
-        let known_size = const {
-            match T::FORM {
-                Form::Instance(fields) => {
-                    Some(size_of::<Header>() + Packer::new(fields, false).size)
-                }
-                _ => None,
-            }
-        };
-        let size = known_size.unwrap_or(class.instance_size);
-        if self.runtime != class.runtime {
-            return self.new_object_slow(class);
-        }
-        // SAFETY: this heap stops threads only at polls, and `initialise` follows at once. The
-        // class is this runtime's, and `size` is its size.
-        unsafe {
-            match self.heap.bump(size) {
-                Some(bytes) => Ok(self.initialise(bytes, class, size)),
-                None => self.new_object_slow(class),
-            }
-        }
-    }
-
-    /// It does the whole job, so that the caller keeps nothing in registers for it.
-    #[cold]
-    #[inline(never)]
-    fn new_object_slow<T: Managed>(&mut self, class: &Class<T>) -> Result<Ref<'_, T>, Error> {
-        if self.runtime != class.runtime {
-            return Err(Error::WrongRuntime);
-        }
-        let size @ 1.. = class.instance_size else {
-            return Err(Error::WrongClass(class.name().into()));
-        };
-        // SAFETY: as in `new_object`.
-        unsafe {
-            let bytes = self.heap.refill(size)?;
-            Ok(self.initialise(bytes, class, size))
-        }
-    }
-
     /// # Safety
-    /// `bytes` were just allocated for an instance of `class`, which is this runtime's.
+    /// `slot` lies in `object`, both objects are this runtime's, and no poll comes before the store.
+    /// `old` gives the object that the slot holds, or null.
     #[inline(always)]
-    unsafe fn initialise<T: Managed>(
+    pub(crate) unsafe fn write_barrier(
         &self,
-        bytes: NonNull<u8>,
-        class: &Class<T>,
-        size: usize,
-    ) -> Ref<'_, T> {
-        // SAFETY: the writes cover `size` bytes, and zeros are valid fields.
+        object: NonNull<Header>,
+        (slot, ty): (NonNull<u8>, Type),
+        old: impl FnOnce() -> *mut u8,
+        new: *mut u8,
+    ) {
+        // SAFETY: the caller's promise, and `scan_slot` undoes `logged`.
         unsafe {
-            bytes.cast().write(class.header);
-            bytes
-                .add(size_of::<Header>())
-                .write_bytes(0, size - size_of::<Header>());
-            Ref::new(bytes.cast(), self)
-        }
-    }
-
-    /// Allocates an array or string whose length field is `stored_length`.
-    ///
-    /// # Safety
-    /// That field and `class` describe `length` elements, which the caller initialises before any
-    /// poll.
-    #[inline(always)]
-    pub(crate) unsafe fn allocate_sequence(
-        &mut self,
-        class: ClassWord,
-        length: usize,
-        element: Type,
-        stored_length: u32,
-    ) -> Result<NonNull<Header>, Error> {
-        if length > Sequence::MAX_LENGTH {
-            return Err(Error::TooLong(length));
-        }
-        let size = Sequence::size(length, element);
-        // SAFETY: this heap stops threads only at polls. The writes lie within `size`, and the
-        // caller does the rest.
-        unsafe {
-            let object = match self.heap.bump(size) {
-                Some(bytes) => bytes.cast::<Header>(),
-                None => self.heap.refill(size)?.cast(),
-            };
-            object.cast().write(RawHeader::fresh(class));
-            // Padded kernels read the last word whole. With no elements, it is overwritten next.
-            object.byte_add(size).cast::<u64>().sub(1).write(0);
-            let sequence = object.cast::<Sequence>().as_ptr();
-            (&raw mut (*sequence).length).write(stored_length);
-            (&raw mut (*sequence).hash).write(0);
-            Ok(object)
+            self.heap
+                .write_barrier(object.cast(), logged(slot, ty), old, new)
         }
     }
 }
@@ -195,7 +180,7 @@ impl Drop for Mutator {
 impl fmt::Debug for Mutator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Mutator")
-            .field(&self.handle().name())
+            .field(&self.owner.handle().name())
             .finish()
     }
 }

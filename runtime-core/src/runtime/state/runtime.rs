@@ -1,21 +1,15 @@
 //! A runtime, as its users hold it.
 
-use crate::runtime::class::ClassTable;
+use super::model::Model;
 use crate::runtime::error::Error;
-use crate::runtime::layout::FieldSpec;
-use crate::runtime::object::Class;
-use crate::runtime::object::Managed;
-use crate::runtime::roots::RootTable;
-use crate::runtime::state::Model;
-use crate::runtime::state::Mutator;
-use alloc_point::Config;
-use alloc_point::Heap;
-use monitors::{Monitors, Policy};
+use alloc_point::{Config, Heap};
+use monitors::Policy;
 use std::ptr::NonNull;
 
 /// A heap, its classes and its threads. Clones share them, and separate runtimes share nothing.
 ///
-/// Its methods never wait for a collection to start, so any thread may call them.
+/// Any thread may call its methods, attached or not. [`attach`](Self::attach) waits for a collection
+/// that is in progress, and so for every running mutator to poll.
 ///
 /// ```
 /// use runtime_core::{Config, Runtime};
@@ -74,14 +68,7 @@ impl Runtime {
     /// # Errors
     /// As for [`new`](Self::new).
     pub fn with_bias_policy(config: Config, policy: Policy) -> Result<Self, Error> {
-        let model = Model {
-            classes: ClassTable::new(policy),
-            roots: RootTable::default(),
-            monitors: Monitors::new(),
-            #[cfg(feature = "abi")]
-            scanners: crate::runtime::roots::Scanners::default(),
-        };
-        let heap = Heap::new(model, config)?;
+        let heap = Heap::new(Model::new(policy), config)?;
         Ok(Self {
             model: heap.host().into(),
             heap,
@@ -92,47 +79,6 @@ impl Runtime {
     pub(crate) fn model(&self) -> &Model {
         // SAFETY: the heap keeps its host alive and in place.
         unsafe { self.model.as_ref() }
-    }
-
-    /// Attaches a thread, called `name` in diagnostics.
-    ///
-    /// A system thread that has two mutators of one runtime must keep one of them
-    /// [blocked](Mutator::blocked) while it uses the other, or a collection waits for ever.
-    ///
-    /// # Errors
-    /// [`Error::TooManyThreads`].
-    pub fn attach(&self, name: &str) -> Result<Mutator, Error> {
-        Mutator::attach(self, name)
-    }
-
-    /// The class of a Rust type. It takes a lock, so keep the answer.
-    ///
-    /// # Errors
-    /// [`Error::TooManyClasses`].
-    pub fn class<T: Managed>(&self) -> Result<Class<T>, Error> {
-        let word = self.model().classes.of::<T>()?;
-        // SAFETY: the table made the class from `T`.
-        Ok(unsafe { Class::new(self.clone(), word) })
-    }
-
-    /// Defines a class at run time. [`FieldId`] has an example.
-    ///
-    /// # Errors
-    /// If a name is taken or a limit is passed.
-    pub fn define(&self, name: &str, fields: &[FieldSpec<'_>]) -> Result<Class, Error> {
-        let word = self.model().classes.define(name, fields)?;
-        // SAFETY: the class is this runtime's.
-        Ok(unsafe { Class::new(self.clone(), word) })
-    }
-
-    /// The class of this name.
-    ///
-    /// # Errors
-    /// [`Error::UnknownClass`].
-    pub fn find_class(&self, name: &str) -> Result<Class, Error> {
-        let word = self.model().classes.find(name)?;
-        // SAFETY: the class is this runtime's.
-        Ok(unsafe { Class::new(self.clone(), word) })
     }
 
     /// Reads the counters.

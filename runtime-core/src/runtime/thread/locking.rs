@@ -1,8 +1,8 @@
 //! Every object's monitor.
 
+use crate::runtime::class::Managed;
 use crate::runtime::error::{Error, wrong_runtime};
 use crate::runtime::layout::Header;
-use crate::runtime::object::Managed;
 use crate::runtime::object::Root;
 use crate::runtime::roots::{FilledSlot, Lease};
 use crate::runtime::state::Model;
