@@ -2,9 +2,9 @@
 
 use core::ptr::NonNull;
 
-use super::collect::Aim;
 use super::memory::LARGE;
 use super::pause::Pause;
+use super::policy::Aim;
 use super::store::{Contents, Store, Want};
 use super::{Host, Mutator};
 use crate::Error;
@@ -153,7 +153,7 @@ impl<H: Host> Mutator<H> {
             Debt::Pause => _ = shared.pause_if_due(caller),
             Debt::Room(size) => {
                 let room =
-                    |store: &Store<H>| store.policy.ceiling.saturating_sub(store.space.used());
+                    |store: &Store<H>| store.limits.ceiling.saturating_sub(store.space.used());
                 let made =
                     shared.pause_now(caller, Pause::Whole(Aim::Routine), |store, stopped| {
                         // The thread may need far more than was refused, so most holes must go too.

@@ -7,10 +7,10 @@ use barriers::safepoint::{Participant, Stop};
 use barriers::sync::Instant;
 use barriers::sync::Ordering::Relaxed;
 
-use super::collect::{AbortOnUnwind, Aim, Stopped, help};
+use super::collect::{AbortOnUnwind, Stopped, help};
 use super::crew::Lead;
 use super::member::Member;
-use super::policy::PAUSE_WORK;
+use super::policy::{Aim, PAUSE_WORK};
 use super::store::{Contents, Store, Want};
 use super::{Host, Shared};
 use crate::Error;
@@ -44,7 +44,7 @@ impl<H: Host> Store<H> {
         match &mut self.stress {
             Some(stress) if is_generational => stress.next_pause(self.cycle.is_active()),
             Some(_) => Pause::Whole(Aim::Thorough),
-            None if !is_generational => Pause::Whole(Aim::Routine),
+            None if !is_generational || self.policy.wants_whole() => Pause::Whole(Aim::Routine),
             None if self.policy.wants_slice() => Pause::Slice {
                 wholesale,
                 budget: PAUSE_WORK,

@@ -6,7 +6,7 @@ use super::barrier::Log;
 use super::collect::{Cycle, Pins, WorkList};
 use super::member::{Member, Members};
 use super::memory::{Chunk, Effort, Holes, LARGE, Request, Space, Span, State};
-use super::policy::{Policy, Usage, span_sizes};
+use super::policy::{Limits, Policy, Usage, span_sizes};
 use super::stress::Stress;
 use super::{Config, Host, Stats};
 use crate::{Buffer, Error};
@@ -32,6 +32,7 @@ pub(super) enum Contents {
 pub(super) struct Store<H: Host> {
     pub(super) space: Space<H>,
     pub(super) holes: Holes,
+    pub(super) limits: Limits,
     pub(super) policy: Policy,
     pub(super) members: Members,
     pub(super) log: Log,
@@ -51,12 +52,14 @@ unsafe impl<H: Host> Send for Store<H> {}
 
 impl<H: Host> Store<H> {
     pub(super) fn new(config: &Config) -> Self {
-        let policy = Policy::new(config, Chunk::<H>::PAGE, H::WRITE_BARRIER);
-        let mut space = Space::new(policy.limit(), config.stress);
+        let limits = Limits::new(config, Chunk::<H>::PAGE);
+        let policy = Policy::new(limits, H::WRITE_BARRIER);
+        let mut space = Space::new(limits.limit, config.stress);
         space.keep(policy.worth_keeping());
         Self {
             space,
             holes: Holes::default(),
+            limits,
             policy,
             members: Members::default(),
             log: Log::default(),
@@ -90,7 +93,7 @@ impl<H: Host> Store<H> {
 
     pub(super) fn check_size(&self, size: usize) -> Result<(), Error> {
         crate::pool::check_size(size, H::ALIGN)?;
-        if size > self.policy.largest {
+        if size > self.limits.largest {
             Err(Error::TooLarge { size })
         } else {
             Ok(())
@@ -99,7 +102,7 @@ impl<H: Host> Store<H> {
 
     /// Whether `size` bytes would fit beside the old objects, if they were packed.
     pub(super) fn might_fit(&self, size: usize) -> bool {
-        size <= self.policy.ceiling.saturating_sub(self.space.old())
+        size <= self.limits.ceiling.saturating_sub(self.space.old())
     }
 
     /// Empties a work list, and bounds it for a trace of `bytes` bytes.
@@ -182,7 +185,7 @@ impl<H: Host> Store<H> {
         let (span, is_zero) = self.space.take(&Request {
             bytes,
             state,
-            ceiling: self.policy.ceiling,
+            ceiling: self.limits.ceiling,
         })?;
         self.policy.count(span.size());
         Some((

@@ -1,7 +1,7 @@
 //! The stress mode's choice of pauses.
 
-use super::collect::Aim;
 use super::pause::Pause;
+use super::policy::Aim;
 
 /// A fixed sequence of random numbers, so that a failure on one thread can be repeated.
 #[derive(Default)]

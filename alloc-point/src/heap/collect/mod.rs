@@ -24,7 +24,6 @@ mod young;
 pub(super) use grey::WorkList;
 pub(super) use old::Cycle;
 pub(super) use pin::Pins;
-pub(super) use plan::Aim;
 pub(super) use share::help;
 pub use weak::Survivors;
 

@@ -158,7 +158,6 @@ impl<H: Host> Store<H> {
                     live: tally.bytes,
                     work: tally.work,
                     roots,
-                    young_survivors: 0,
                 };
                 self.policy.end_cycle(census, self.usage());
                 self.space.keep(self.policy.worth_keeping());

@@ -2,21 +2,7 @@
 
 use crate::Format;
 use crate::heap::memory::{Space, Span, State};
-
-/// Why a whole collection runs, which decides how much it moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::heap) enum Aim {
-    /// Make room cheaply. Objects move if their spans are sparse, or are young and expected to be.
-    Routine,
-    /// Move all that there is room to move.
-    Thorough,
-    /// A collection has just failed to find room. Use the last reserve to empty the sparsest spans
-    /// (heap.compact).
-    Compact {
-        /// Whether the last attempt gained nothing, perhaps because the copies packed badly.
-        cautious: bool,
-    },
-}
+use crate::heap::policy::Aim;
 
 const GRADES: usize = 64;
 

@@ -3,50 +3,49 @@
 use super::Stopped;
 use super::copy::{Copier, Destination};
 use super::mark::Marker;
-use super::plan::{Aim, choose};
+use super::plan::choose;
 use super::weak::Ephemerons;
 use crate::heap::memory::{Card, Span, State};
-use crate::heap::policy::Census;
+use crate::heap::policy::{Aim, Census};
 use crate::heap::store::Store;
 use crate::heap::{Host, Scope};
 
 impl<H: Host> Store<H> {
     pub(in crate::heap) fn collect_whole(&mut self, stopped: &Stopped<'_, H>, aim: Aim) {
         self.abandon_cycle();
-        if self.policy.is_generational {
-            self.space.spans().for_each(Span::note_occupancy);
-        }
         // Everything will be traced, so what the barrier recorded is of no use.
         self.log.drain(|_, _| {});
         let mut hint = 0;
         for card in [Card::Dirty, Card::Grey] {
             while self.space.take_cards(card, &mut hint).is_some() {}
         }
-        let census = self.trace_whole(stopped, aim);
+        if self.policy.is_generational() {
+            self.space.spans().for_each(Span::note_occupancy);
+        }
+        let (census, young_survivors) = self.trace_whole(stopped, aim);
         self.space.end_trace();
         self.space.sweep_all();
         self.holes.rewind();
         self.members.note_whole_collection();
-        self.policy.is_generational = self.is_generational();
         // Where threads allocate in holes, what they put there says nothing of what will survive.
-        if !self.policy.is_generational {
+        if !self.is_generational() {
             self.space.spans().for_each(Span::note_occupancy);
         }
         self.stats.bytes_live = self.space.old();
         self.stats.whole_collections += 1;
+        let young_survivors = (aim == Aim::Routine).then_some(young_survivors);
         self.policy.end_whole(
-            Census {
-                live: self.space.old(),
-                ..census
-            },
-            aim == Aim::Routine,
+            census,
+            young_survivors,
             self.usage(),
+            self.is_generational(),
         );
         self.space.keep(self.policy.worth_keeping());
         self.space.trim(usize::MAX);
     }
 
-    fn trace_whole(&mut self, stopped: &Stopped<'_, H>, aim: Aim) -> Census {
+    /// Returns what it found, and about how many bytes of that were young.
+    fn trace_whole(&mut self, stopped: &Stopped<'_, H>, aim: Aim) -> (Census, usize) {
         let (host, used, old) = (stopped.host, self.space.used(), self.space.old());
         let plan = self.policy.plan_whole(aim, used);
         self.reset_work_list(stopped.grey, used);
@@ -63,7 +62,7 @@ impl<H: Host> Store<H> {
             space: &mut self.space,
             holes: &mut self.holes,
             uses_holes: matches!(aim, Aim::Compact { .. }),
-            span: self.policy.span,
+            span: self.limits.span,
             ceiling: plan.ceiling,
         };
         to.holes.rewind();
@@ -85,11 +84,13 @@ impl<H: Host> Store<H> {
         let mut tally = copier.marker.tally;
         tally.add(copier.tally);
         let young_survivors = self.space.young_survivors() + (self.space.old() - old);
-        Census {
-            live: tally.bytes,
-            work: tally.work,
-            roots,
+        (
+            Census {
+                live: tally.bytes,
+                work: tally.work,
+                roots,
+            },
             young_survivors,
-        }
+        )
     }
 }

@@ -38,8 +38,8 @@ impl<H: Host> Store<H> {
             space: &mut self.space,
             holes: &mut self.holes,
             uses_holes: true,
-            span: self.policy.span,
-            ceiling: self.policy.ceiling,
+            span: self.limits.span,
+            ceiling: self.limits.ceiling,
         };
         let mut copier = Copier::<H, false>::new(marker, to, &self.copies, young);
         (copier.is_marking, copier.is_sweeping) = (is_marking, is_sweeping);

@@ -3,8 +3,15 @@
 #![cfg(all(target_os = "linux", not(loom)))]
 
 #[expect(dead_code, reason = "the heap's other tests use the rest")]
-#[path = "heap/host.rs"]
+#[path = "../heap/host.rs"]
 mod host;
+#[expect(dead_code, reason = "the heap's other tests use the rest")]
+#[path = "../heap/watched.rs"]
+mod watched;
+
+// An emulator cannot start a child, or limit its memory.
+#[cfg(target_arch = "x86_64")]
+mod alone;
 
 use std::sync::Mutex;
 
@@ -49,7 +56,7 @@ fn resident_memory_follows(live: usize) {
     }
     let peak = status("VmHWM:") - before;
     assert!(
-        (live..3 * live + SLACK).contains(&peak),
+        (live..2 * live + 32 * MIB).contains(&peak),
         "{} MiB",
         peak / MIB
     );
@@ -58,7 +65,7 @@ fn resident_memory_follows(live: usize) {
         live / 256
     );
     // Each collection waits for allocation in proportion to the live data.
-    assert!(heap.stats().collections < 60, "{:?}", heap.stats());
+    assert!(heap.stats().collections < 90, "{:?}", heap.stats());
 
     lists.iter().for_each(|list| list.set(None));
     mutator.collect().unwrap();
@@ -66,7 +73,7 @@ fn resident_memory_follows(live: usize) {
 }
 
 #[test]
-fn resident_memory_stays_within_three_times_the_live_data_and_is_given_back() {
+fn resident_memory_stays_within_twice_the_live_data_and_is_given_back() {
     resident_memory_follows(64 * MIB);
 }
 
@@ -100,59 +107,6 @@ fn the_kernel_is_told_not_to_fill_in_what_was_given_back() {
     assert!(wanting_huge_pages <= 16 * MIB, "{wanting_huge_pages}");
 }
 
-/// Fills a heap with tiny objects, drops every other one, and allocates again.
-#[cfg(target_arch = "x86_64")]
-fn riddle_with_holes(config: Config) {
-    let heap = heap(1, config);
-    let list = &heap.host().roots[0];
-    let mut mutator = heap.attach("main");
-    while let Ok(object) = Object::try_new(&mut mutator, 1, 1, 24) {
-        list.push(object);
-    }
-    let mut link = list.get();
-    while let Some(kept) = link {
-        link = kept.get(0).and_then(|dropped| dropped.get(0));
-        kept.set(0, link);
-    }
-    for _ in 0..2 {
-        mutator.collect().unwrap();
-        Object::new(&mut mutator, 2, 0, 24).check(2);
-    }
-}
-
-#[test]
-#[cfg(target_arch = "x86_64")] // An emulator cannot start a child, or limit its memory.
-fn a_million_holes_neither_pass_the_limit_nor_need_memory_that_the_system_refuses() {
-    const CHILD: &str = "RUNTIME_CORE_TEST_CHILD";
-    if sanitized() {
-        return eprintln!("skipped: a sanitizer's shadow memory would be counted too");
-    } else if std::env::var_os(CHILD).is_none() {
-        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = child
-            .arg("a_million_holes")
-            .env(CHILD, "")
-            .output()
-            .unwrap();
-        return assert!(
-            String::from_utf8_lossy(&output.stdout).contains("1 passed"),
-            "{output:?}"
-        );
-    }
-    let before = status("VmRSS:");
-    riddle_with_holes(host::limit(48 * MIB));
-    assert!(status("VmHWM:") - before < 54 * MIB);
-
-    let most = (status("VmSize:") + 48 * MIB) as _;
-    let limit = libc::rlimit {
-        rlim_cur: most,
-        rlim_max: most,
-    };
-    // SAFETY: it only reads `limit`.
-    let outcome = unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) };
-    assert_eq!(outcome, 0);
-    riddle_with_holes(Config::default());
-}
-
 #[test]
 #[ignore = "needs 8 GiB of memory"]
 #[cfg(target_pointer_width = "64")]
@@ -162,11 +116,10 @@ fn gigabytes_of_live_data_behave_the_same() {
 
 #[test]
 #[cfg(feature = "tracing")]
-fn each_collection_is_a_span() {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+fn each_kind_of_pause_has_a_span() {
     use tracing::span::{Attributes, Id, Record};
 
-    static SPANS: AtomicUsize = AtomicUsize::new(0);
+    static SPANS: Mutex<Vec<&str>> = Mutex::new(Vec::new());
     struct Counter;
 
     impl tracing::Subscriber for Counter {
@@ -174,7 +127,9 @@ fn each_collection_is_a_span() {
             true
         }
         fn new_span(&self, span: &Attributes<'_>) -> Id {
-            SPANS.fetch_add((span.metadata().name() == "collect").into(), Relaxed);
+            if span.metadata().target().contains("alloc_point") {
+                SPANS.lock().unwrap().push(span.metadata().name());
+            }
             Id::from_u64(1)
         }
         fn record(&self, _: &Id, _: &Record<'_>) {}
@@ -185,13 +140,23 @@ fn each_collection_is_a_span() {
     }
 
     let _alone = ONE_AT_A_TIME.lock();
-    let heap = heap(0, Config::default().stress(true));
+    let heap = watched::watched(0, Config::default());
     let mut mutator = heap.attach("main");
     tracing::subscriber::with_default(Counter, || {
-        Object::new(&mut mutator, 1, 0, 16);
+        mutator.collect_young().unwrap();
+        mutator.collect_slice().unwrap();
         mutator.collect().unwrap();
     });
-    assert_eq!(SPANS.load(Relaxed), 2);
+    assert_eq!(*SPANS.lock().unwrap(), ["minor", "slice", "collect"]);
+    let stats = heap.stats();
+    assert_eq!(
+        (
+            stats.minor_collections,
+            stats.slices,
+            stats.whole_collections
+        ),
+        (2, 1, 1)
+    );
 }
 
 #[cfg(feature = "signals")]
