@@ -23,7 +23,7 @@ pub use core::stringify as __stringify;
 pub use error::{ClassMismatch, Error};
 pub use layout::Type;
 pub use object::{
-    Array, Assign, Class, Field, FieldId, FieldName, Iter, Primitive, Ref, Root, Slice, Stack,
-    Store, Tagged, Unpacked, Val, ValRoot, Value,
+    Array, Assign, Class, Field, FieldId, FieldName, Frame, Iter, Primitive, Ref, Root, Slice,
+    Stack, Store, Tagged, Unpacked, Val, ValRoot, Value,
 };
 pub use state::{Mutator, Runtime, Stats};

@@ -23,6 +23,6 @@ pub use field_id::{FieldId, FieldName};
 pub use reference::Ref;
 pub use root::Root;
 pub use slice::{Iter, Slice};
-pub use stack::Stack;
+pub use stack::{Frame, Stack};
 pub use tagged::{Tagged, Unpacked, Val, ValRoot};
 pub use value::{Assign, Primitive, Store, Value};

@@ -69,10 +69,12 @@ impl<'m> Stack<'m> {
     ///
     /// # Errors
     /// [`Error::StackOverflow`], [`Error::WrongRuntime`], or [`Error::Heap`] if the system refuses memory.
+    /// A thread that uses [frames](Self::frame) may also get [`Error::PollNeeded`].
     #[inline(always)]
     pub fn push(self, value: impl Store<Tagged>) -> Result<(), Error> {
         // SAFETY: the value is of this runtime.
-        unsafe { self.slots.push(self.resolve(value)?) }
+        unsafe { self.slots.push(resolve(value, self.mutator)?) }
+            .map_err(|error| self.cannot_grow(error))
     }
 
     /// Pushes constant 0 `count` times, as for the locals of a new frame.
@@ -81,7 +83,9 @@ impl<'m> Stack<'m> {
     /// As for [`push`](Self::push).
     #[inline]
     pub fn extend(self, count: usize) -> Result<(), Error> {
-        self.slots.extend(count)
+        self.slots
+            .extend(count)
+            .map_err(|error| self.cannot_grow(error))
     }
 
     /// Takes the top value off.
@@ -115,7 +119,33 @@ impl<'m> Stack<'m> {
     #[inline(always)]
     pub fn set(self, index: usize, value: impl Store<Tagged>) -> Result<(), Error> {
         // SAFETY: the value is of this runtime.
-        unsafe { self.slots.set(index, self.resolve(value)?) }
+        unsafe { self.slots.set(index, resolve(value, self.mutator)?) }
+    }
+
+    /// The `len` values from index `start`, such as the registers of a call. A frame is faster to use
+    /// than the stack, because the compiler can keep all of it in registers.
+    ///
+    /// The stack's memory cannot move while there may be frames. So the next push that needs more
+    /// memory may fail with [`Error::PollNeeded`], and leave the growth to the poll that it makes due.
+    ///
+    /// ```
+    /// # let m = runtime_core::Runtime::new(Default::default())?.attach("main")?;
+    /// m.stack().extend(5)?;
+    /// let registers = m.stack().frame(2, 3)?;
+    /// registers.set(1, 7)?;
+    /// assert_eq!(m.stack().get(3).unwrap().as_int(), Some(7));
+    /// # Ok::<(), runtime_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`].
+    #[inline(always)]
+    pub fn frame(self, start: usize, len: usize) -> Result<Frame<'m>, Error> {
+        Ok(Frame {
+            first: self.slots.lend(start, len)?,
+            len,
+            mutator: self.mutator,
+        })
     }
 
     /// Refuses to grow past `len` values from now on. At first the limit is 2<sup>24</sup>, or 128 MiB.
@@ -123,12 +153,12 @@ impl<'m> Stack<'m> {
         self.slots.set_limit(len);
     }
 
-    #[inline(always)]
-    fn resolve(self, value: impl Store<Tagged>) -> Result<Word, Error> {
-        match value.resolve(self.mutator) {
-            Some(value) => Ok(value.word()),
-            None => Err(Error::WrongRuntime),
+    #[cold]
+    fn cannot_grow(self, error: Error) -> Error {
+        if error == Error::PollNeeded {
+            self.mutator.heap.participant().request_poll();
         }
+        error
     }
 
     /// `word` has just been read from the stack.
@@ -144,5 +174,57 @@ impl fmt::Debug for Stack<'_> {
         f.debug_list()
             .entries((0..).map_while(|index| self.get(index)))
             .finish()
+    }
+}
+
+/// Some adjacent values of a [`Stack`], from [`Stack::frame`].
+///
+/// If they are popped meanwhile it stays safe to use, and sees whatever is pushed in their place.
+#[derive(Clone, Copy)]
+pub struct Frame<'m> {
+    /// Each slot has been written since the last pause, or was traced in it.
+    first: *mut Word,
+    len: usize,
+    mutator: &'m Mutator,
+}
+
+impl<'m> Frame<'m> {
+    /// The value at `index` in the frame.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Option<Val<'m>> {
+        // SAFETY: the memory stays in place for `'m`, and the slot holds a value of this runtime.
+        (index < self.len)
+            .then(|| unsafe { Val::from_word(self.first.add(index).read(), self.mutator) })
+    }
+
+    /// Replaces the value at `index` in the frame.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] or [`Error::WrongRuntime`].
+    #[inline(always)]
+    pub fn set(self, index: usize, value: impl Store<Tagged>) -> Result<(), Error> {
+        let (word, length) = (resolve(value, self.mutator)?, self.len);
+        if index >= length {
+            return Err(Error::OutOfBounds { index, length });
+        }
+        // SAFETY: the memory stays in place for `'m`, and the next pause will trace this part of it.
+        unsafe { self.first.add(index).write(word) };
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries((0..).map_while(|index| self.get(index)))
+            .finish()
+    }
+}
+
+#[inline(always)]
+fn resolve(value: impl Store<Tagged>, mutator: &Mutator) -> Result<Word, Error> {
+    match value.resolve(mutator) {
+        Some(value) => Ok(value.word()),
+        None => Err(Error::WrongRuntime),
     }
 }

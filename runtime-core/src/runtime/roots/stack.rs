@@ -27,6 +27,15 @@ const DEFAULT_LIMIT: usize = 1 << 24;
 /// Memory for up to this many slots is never given back.
 const SMALL: usize = 1 << 12;
 
+/// What became of growth that a frame prevented.
+#[derive(Clone, Copy, Default)]
+enum Growth {
+    #[default]
+    None,
+    Wanted(usize),
+    Refused,
+}
+
 /// One stack. It belongs to its mutator while that runs, and to the collector in a pause.
 pub(crate) struct Slots {
     base: Cell<*mut Word>,
@@ -36,6 +45,9 @@ pub(crate) struct Slots {
     limit: Cell<usize>,
     /// What `base` points to.
     memory: RefCell<Vec<MaybeUninit<Word>>>,
+    /// Whether a frame may point into the memory, which then cannot move until `settle`.
+    is_lent: Cell<bool>,
+    growth: Cell<Growth>,
     /// A bit for each card that was written while it was far below the floor.
     cards: RefCell<Vec<u64>>,
     /// Whether it is in `Stacks::written`.
@@ -127,13 +139,29 @@ impl Slots {
         Ok(())
     }
 
+    /// The first of `count` slots from `start`, which may be read and written until the next poll.
+    #[inline(always)]
+    pub(crate) fn lend(&self, start: usize, count: usize) -> Result<*mut Word, Error> {
+        let (length, end) = (self.len(), start.saturating_add(count));
+        if end > length {
+            return Err(Error::OutOfBounds { index: end, length });
+        }
+        if start < self.floor.get() {
+            self.lower_floor(start);
+        }
+        self.is_lent.set(true);
+        // SAFETY: in bounds.
+        Ok(unsafe { self.base.get().add(start) })
+    }
+
     pub(crate) fn set_limit(&self, slots: usize) {
         self.limit.set(slots);
         // The next push looks at the limit, and every later one is checked against `end`.
         self.end.set(self.len().max(self.end.get().min(slots)));
     }
 
-    /// Moves `end` at least `count` slots past the top.
+    /// Moves `end` at least `count` slots past the top. After `Error::PollNeeded`, the caller makes
+    /// a poll due.
     #[cold]
     #[inline(never)]
     fn reserve(&self, count: usize) -> Result<(), Error> {
@@ -144,9 +172,14 @@ impl Slots {
         let needed = needed.ok_or(Error::StackOverflow)?;
         let capacity = self.memory.borrow().len();
         if needed > capacity {
-            self.resize(needed.max(2 * capacity).max(CARD).min(self.limit.get()))?;
-        } else if capacity > SMALL && needed < capacity / 4 {
-            self.resize(SMALL.max(2 * needed))?;
+            let wanted = needed.max(2 * capacity).max(CARD).min(self.limit.get());
+            if self.is_lent.get() {
+                return Err(match self.growth.replace(Growth::Wanted(wanted)) {
+                    Growth::Refused => refused(wanted),
+                    _ => Error::PollNeeded,
+                });
+            }
+            self.resize(wanted)?;
         }
         self.mark_written();
         self.end
@@ -157,19 +190,23 @@ impl Slots {
     /// `capacity` is at least `len`.
     fn resize(&self, capacity: usize) -> Result<(), Error> {
         let (mut memory, mut cards) = (self.memory.borrow_mut(), self.cards.borrow_mut());
-        let refused = |_| Error::refused(capacity.saturating_mul(size_of::<Word>()));
         let words = capacity.div_ceil(CARD * u64::BITS as usize);
         let more = (
             words.saturating_sub(cards.len()),
             capacity.saturating_sub(memory.len()),
         );
-        cards.try_reserve_exact(more.0).map_err(refused)?;
-        memory.try_reserve_exact(more.1).map_err(refused)?;
+        cards
+            .try_reserve_exact(more.0)
+            .map_err(|_| refused(capacity))?;
+        memory
+            .try_reserve_exact(more.1)
+            .map_err(|_| refused(capacity))?;
         cards.resize(words, 0);
         // SAFETY: there is room, and the elements need no value.
         unsafe { memory.set_len(capacity) };
         memory.shrink_to_fit();
         self.base.set(memory.as_mut_ptr().cast());
+        self.end.set(self.end.get().min(capacity));
         Ok(())
     }
 
@@ -228,6 +265,10 @@ impl Slots {
     }
 }
 
+fn refused(slots: usize) -> Error {
+    Error::refused(slots.saturating_mul(size_of::<Word>()))
+}
+
 /// Points to a stack. The table has none once its owner has been dropped.
 #[derive(Clone, Copy)]
 struct SlotsPtr(NonNull<Slots>);
@@ -259,6 +300,8 @@ impl OwnedStack {
             end: Cell::new(0),
             limit: Cell::new(DEFAULT_LIMIT),
             memory: RefCell::default(),
+            is_lent: Cell::new(false),
+            growth: Cell::default(),
             cards: RefCell::default(),
             is_written: Cell::new(false),
             position: Cell::new(0),
@@ -269,6 +312,23 @@ impl OwnedStack {
         let slots = SlotsPtr(slots.into());
         slots.this.set(slots);
         Self(slots)
+    }
+
+    /// Resizes the memory now that no frame points into it: up if a frame prevented that, and down
+    /// after a deep recursion.
+    pub(crate) fn settle(&mut self) {
+        let slots = self.slots();
+        slots.is_lent.set(false);
+        let (len, capacity) = (slots.len(), slots.memory.borrow().len());
+        match slots.growth.take() {
+            Growth::Wanted(wanted) if slots.resize(wanted).is_err() => {
+                slots.growth.set(Growth::Refused)
+            }
+            Growth::None if capacity > SMALL && len < capacity / 4 => {
+                _ = slots.resize(SMALL.max(2 * len))
+            }
+            _ => {}
+        }
     }
 
     #[inline(always)]

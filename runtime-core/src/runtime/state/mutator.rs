@@ -107,7 +107,9 @@ impl Mutator {
     }
 
     /// Does what a pause leaves to the mutators. There may have been none since the last call.
-    fn after_pause(&mut self) {}
+    fn after_pause(&mut self) {
+        self.stack.settle();
+    }
 
     /// Runs `work` while other threads are free to collect.
     #[inline]
