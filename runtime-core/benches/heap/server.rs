@@ -3,7 +3,7 @@
 
 use crate::{Random, Running};
 use harness::{Gaps, Pass};
-use runtime_core::{Array, Class, Error, Mutator, Root, class};
+use runtime_core::{Array, Class, Error, Mutator, Root, class, intrinsics};
 use std::thread;
 
 pub(crate) const PAYLOAD: usize = 72;
@@ -36,13 +36,14 @@ impl<const THREADS: usize> Server<THREADS> {
 
     /// Puts a new entry in the table, with the next version.
     fn replace(&self, m: &mut Mutator, key: usize) -> Result<(), Error> {
-        let payload = m.new_array(&self.bytes, PAYLOAD)?;
-        runtime_core::intrinsics::array::fill(payload.elements(), (key % 100) as i8);
-        let payload = payload.root();
-        let entry = m.new_object(&self.entries)?;
-        entry.set(Entry::payload, &payload);
-        entry.set(Entry::key, key as i64);
-        let entry = entry.root();
+        let entry = m.retry(|m| {
+            let payload = m.alloc_array(&self.bytes, PAYLOAD)?;
+            intrinsics::array::fill(payload.elements(), (key % 100) as i8);
+            let entry = m.alloc(&self.entries)?;
+            entry.set(Entry::payload, payload);
+            entry.set(Entry::key, key as i64);
+            Ok(entry.root())
+        })?;
         self.with_table(m, |m| {
             let (table, entry) = (self.table.get(m), entry.get(m));
             let version = table
@@ -57,24 +58,23 @@ impl<const THREADS: usize> Server<THREADS> {
         let entry = self.with_table(m, |m| {
             Ok::<_, Error>(self.table.get(m).load(key)?.expect("an entry").root())
         })?;
-        let payload = entry.get(m).get(Entry::payload).expect("a payload").root();
-        let mut list: Option<Root<Item>> = None;
-        for at in 0..ITEMS {
-            let item = m.new_object(&self.items)?;
-            item.set(
-                Item::value,
-                i64::from(payload.get(item.mutator()).load(at)?),
-            );
-            item.set(Item::next, list.map(|list| list.get(item.mutator())));
-            list = Some(item.root());
-        }
-        let mut sum = entry.get(m).get(Entry::key);
-        let mut next = list.map(|list| list.get(m));
-        while let Some(item) = next {
-            sum += item.get(Item::value);
-            next = item.get(Item::next);
-        }
-        Ok(sum as u64)
+        m.retry(|m| {
+            let entry = entry.get(m);
+            let payload = entry.get(Entry::payload).expect("a payload");
+            let mut list = None;
+            for at in 0..ITEMS {
+                let item = m.alloc(&self.items)?;
+                item.set(Item::value, i64::from(payload.load(at)?));
+                item.set(Item::next, list);
+                list = Some(item);
+            }
+            let mut sum = entry.get(Entry::key);
+            while let Some(item) = list {
+                sum += item.get(Item::value);
+                list = item.get(Item::next);
+            }
+            Ok(sum as u64)
+        })
     }
 
     fn work(&self, m: &mut Mutator, seed: u64, steps: u64) -> Result<(Gaps, u64), Error> {
