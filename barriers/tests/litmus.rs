@@ -1,6 +1,6 @@
 //! The fences and volatiles on real threads. Each test has a control without the ordering.
 
-#![cfg(not(loom))]
+#![cfg(not(any(loom, target_family = "wasm")))]
 
 mod race;
 
@@ -38,9 +38,10 @@ fn fenced_store<T: Scalar>(cell: &Volatile<T>, value: T) {
     fence::store_load();
 }
 
-/// The matching load. Off x86, Rust's stores leave the StoreLoad barrier to the reader.
+/// The matching load. Off x86, and in the model that Miri follows, Rust's stores leave the
+/// StoreLoad barrier to the reader.
 fn fenced_load<T: Scalar>(cell: &Volatile<T>) -> T {
-    if !cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+    if cfg!(miri) || !cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
         fence::full();
     }
     let value = cell.load_plain();

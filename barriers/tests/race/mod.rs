@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 use runtime_core_barriers::{Scalar, Volatile, fence};
 
 const WINDOW: Duration = Duration::from_millis(15);
-/// Words enough to overflow the caches.
-const BALLAST: usize = 1 << 23;
+/// Steps between two readings of the clock.
+const BATCH: usize = if cfg!(miri) { 16 } else { 256 };
+/// Words enough to overflow the caches, which Miri does not have.
+const BALLAST: usize = if cfg!(miri) { 4 } else { 1 << 23 };
 
 /// Keeps a value off its neighbours' cache lines, where it would hide reorderings.
 #[derive(Default)]
@@ -32,7 +34,7 @@ pub(crate) fn race(
         start.wait();
         let (began, mut count) = (Instant::now(), 0);
         loop {
-            count += (0..256).filter(|_| step()).count();
+            count += (0..BATCH).filter(|_| step()).count();
             if done.load(Relaxed) || began.elapsed() > WINDOW {
                 done.store(true, Relaxed);
                 return count;
@@ -127,7 +129,7 @@ pub(crate) fn light_against_heavy() {
         let ballast = &ballast;
         move |mine: &Volatile<bool>, raised, theirs: &Volatile<bool>| {
             let mut at = cursor.load(Relaxed);
-            for _ in 0..32 {
+            for _ in 0..BALLAST.min(32) {
                 at = at.wrapping_mul(1_664_525).wrapping_add(1_013_904_223) % BALLAST;
                 ballast[at].store(0, Relaxed);
             }
