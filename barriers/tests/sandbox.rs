@@ -1,6 +1,6 @@
 //! The heavy fence under seccomp. Each test runs in a child process, which filters its own calls.
 
-#![cfg(all(target_os = "linux", not(loom)))]
+#![cfg(all(target_os = "linux", not(any(loom, miri))))]
 
 mod race;
 

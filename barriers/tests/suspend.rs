@@ -1,6 +1,6 @@
 //! Stopping threads by signal.
 
-#![cfg(all(unix, not(loom)))]
+#![cfg(all(unix, not(any(loom, miri))))]
 
 use std::hint::black_box;
 use std::io::{Read, Write};

@@ -1,6 +1,6 @@
 //! Suspension from a library that is loaded at run time, under a `malloc` that watches its callers.
 
-#![cfg(all(target_os = "linux", target_env = "gnu", not(loom)))]
+#![cfg(all(target_os = "linux", target_env = "gnu", not(any(loom, miri))))]
 
 use std::ffi::{CString, c_void};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};

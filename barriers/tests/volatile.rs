@@ -155,7 +155,7 @@ fn works_in_place_and_refuses_a_misaligned_address() {
 #[test]
 fn concurrent_updates_are_not_lost() {
     const THREADS: u32 = 4;
-    const ROUNDS: u32 = 200_000;
+    const ROUNDS: u32 = if cfg!(miri) { 30 } else { 200_000 };
     let (long, double, locked) = (Volatile::new(0_i64), Volatile::new(0.0), Microlock::new(0));
     std::thread::scope(|scope| {
         for _ in 0..THREADS {

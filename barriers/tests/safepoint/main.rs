@@ -77,7 +77,7 @@ fn nobody_runs_during_a_stop_while_threads_come_and_go() {
                 }
             });
         }
-        for _ in 0..100 {
+        for _ in 0..if cfg!(miri) { 5 } else { 100 } {
             let _stop = world.stop();
             check();
         }
@@ -194,6 +194,7 @@ fn impossible_requests_are_errors() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_panic_leaves_nobody_stopped() {
     let world = World::new();
     let mut me = world.attach("survivor");
@@ -237,7 +238,7 @@ fn the_turn_reaches_every_requester_though_some_give_up() {
 
 #[test]
 fn a_thousand_threads_stop() {
-    const THREADS: usize = 1000;
+    const THREADS: usize = if cfg!(miri) { 10 } else { 1000 };
     let world = World::new();
     let (arrived, gate) = (Volatile::new(0), Barrier::new(THREADS + 1));
     thread::scope(|scope| {
