@@ -22,8 +22,8 @@ use super::bits::Bits;
 use super::os::{self, Mapping};
 use crate::Format;
 
-/// A chunk's size and alignment.
-pub(in crate::heap) const CHUNK: usize = 4 << 20;
+/// A chunk's size and alignment. Miri would take most of a minute over a full-sized one's bitmaps.
+pub(in crate::heap) const CHUNK: usize = if cfg!(miri) { 256 << 10 } else { 4 << 20 };
 /// A page's size, unless the objects' alignment is larger.
 pub(in crate::heap) const LEAST_PAGE: usize = 4 << 10;
 /// A larger object has a span to itself, and never moves.
