@@ -43,4 +43,5 @@ pub use runtime::*;
 #[doc = include_str!("../../docs/intrinsics.md")]
 #[doc = include_str!("../../docs/barriers.md")]
 #[doc = include_str!("../../docs/runtime.md")]
+#[doc = include_str!("../../docs/lifetimes.md")]
 struct Manual;

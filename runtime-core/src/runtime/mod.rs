@@ -1,7 +1,7 @@
 //! The safe object model over the four parts.
 //!
-//! Each module imports only from those before it: `layout`, `error`, `class`, `roots`, `state`,
-//! `object`, `thread`, `abi`.
+//! Each module imports only from those before it: `layout`, `error`, `class`, `roots`, `weak`,
+//! `state`, `object`, `thread`, `lifetime`, `abi`.
 //!
 //! Comments cite the rules of `docs/internals/runtime.md` by tag, such as `object.borrow`.
 
@@ -10,10 +10,12 @@ pub mod abi;
 mod class;
 mod error;
 mod layout;
+mod lifetime;
 mod object;
 mod roots;
 mod state;
 mod thread;
+mod weak;
 
 pub use alloc_point::Config;
 pub use class::{Extends, FieldSpec, Form, Managed, Object, Str};
@@ -22,6 +24,7 @@ pub use class::{Extends, FieldSpec, Form, Managed, Object, Str};
 pub use core::stringify as __stringify;
 pub use error::{ClassMismatch, Error};
 pub use layout::Type;
+pub use lifetime::{ClassUsage, Data, Pin, RootPath, Weak, WeakMap};
 pub use object::{
     Array, Assign, Class, Field, FieldId, FieldName, Frame, Iter, Primitive, Ref, Root, Slice,
     Stack, Store, Tagged, Unpacked, Val, ValRoot, Value,

@@ -46,8 +46,9 @@ mod status;
 mod thread;
 
 pub use super::roots::RawObject;
+pub use crate::Pin;
 pub use helpers::{HELPERS, Helpers};
 pub use layout::{ClassLayout, FieldLayout, LAYOUT, Layout};
-pub use roots::{Pin, Scanner};
+pub use roots::Scanner;
 pub use status::Status;
 pub use thread::Thread;

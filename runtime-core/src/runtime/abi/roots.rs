@@ -1,10 +1,7 @@
-//! Raw references, and the two ways to keep them good across a collection.
+//! Raw references, and a way to keep them good across a collection.
 
 use super::RawObject;
-use crate::runtime::state::Model;
 use crate::{Managed, Mutator, Ref, Runtime};
-use alloc_point::Pinned;
-use std::fmt;
 use std::ptr::NonNull;
 
 impl<'m> Ref<'m> {
@@ -24,23 +21,6 @@ impl<T: Managed> Ref<'_, T> {
     #[inline(always)]
     pub fn as_raw(self) -> *mut RawObject {
         self.object.as_ptr().cast()
-    }
-
-    /// Keeps the object alive and in place, so that a foreign call can use it while blocked.
-    pub fn pin(self) -> Pin {
-        let _pinned = self.mutator.runtime().heap.pin(self.object.cast());
-        Pin { _pinned }
-    }
-}
-
-/// Keeps an object at its address until dropped, which any thread may do.
-pub struct Pin {
-    _pinned: Pinned<Model>,
-}
-
-impl fmt::Debug for Pin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pin").finish_non_exhaustive()
     }
 }
 

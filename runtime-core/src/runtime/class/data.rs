@@ -4,7 +4,9 @@ use super::kinds::{Form, Object};
 use super::spec::{FieldSpec, RustType, Scope};
 use super::statics::Statics;
 use crate::runtime::error::{ClassMismatch, ClassName, Error};
-use crate::runtime::layout::{ClassWord, Header, MAX_DEPTH, MAX_FIELDS, Run, Shape, Tail, Type};
+use crate::runtime::layout::{
+    ClassWord, DATA_SIZE, Header, MAX_DEPTH, MAX_FIELDS, Run, Shape, Tail, Type,
+};
 use monitors::Policy;
 use std::any::TypeId;
 use std::collections::HashMap;
@@ -23,6 +25,8 @@ pub(crate) struct ClassData {
     pub(crate) name: Arc<str>,
     pub(crate) label: ClassName,
     pub(crate) shape: Shape,
+    /// Its objects point to Rust values, so they cannot be made blank, even as a subclass's.
+    pub(crate) is_data: bool,
     /// The traced fields, with the inherited ones and without the tail.
     pub(crate) runs: Vec<Run>,
     /// Without the inherited ones.
@@ -116,6 +120,10 @@ impl ClassData {
         let shape = match form {
             Form::Array(element) => Shape::Array(element),
             Form::Str => Shape::Str,
+            Form::Data => Shape::Instance {
+                size: DATA_SIZE,
+                tail: None,
+            },
             Form::Any | Form::Instance(_) => Shape::Instance {
                 size: instance.end(),
                 tail,
@@ -139,6 +147,7 @@ impl ClassData {
             name,
             label,
             shape,
+            is_data: matches!(form, Form::Data),
             runs,
             fields,
             bias: monitors::Class::with_policy(policy),
@@ -149,7 +158,9 @@ impl ClassData {
     /// Where the fields of a subclass start.
     fn subclass_start(&self) -> Result<usize, Error> {
         match self.shape {
-            Shape::Instance { size, tail: None } if self.depth() < MAX_DEPTH => Ok(size),
+            Shape::Instance { size, tail: None } if self.depth() < MAX_DEPTH && !self.is_data => {
+                Ok(size)
+            }
             _ => Err(Error::BadSuperclass((*self.name).into())),
         }
     }

@@ -38,6 +38,7 @@ pub enum Form {
     Instance(&'static [FieldSpec<'static>]),
     Array(Type),
     Str,
+    Data,
 }
 
 impl Form {

@@ -17,6 +17,9 @@ use std::ptr::NonNull;
 /// What divides every object's address and size.
 pub(crate) const ALIGN: usize = 8;
 
+/// The size of a [`Data`](crate::Data): a header, and a pointer to its value.
+pub(crate) const DATA_SIZE: usize = size_of::<Header>() + ALIGN;
+
 /// The bit of a class word that marks a forwarding address.
 const FORWARDED: usize = 1;
 

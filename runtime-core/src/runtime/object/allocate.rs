@@ -357,7 +357,7 @@ fn checked_size(start: usize, length: usize, element: Type) -> Result<usize, Err
 /// # Safety
 /// As for [`Allocator::refill`].
 #[inline(always)]
-unsafe fn new_zeroed<'m>(
+pub(crate) unsafe fn new_zeroed<'m>(
     from: &mut impl Allocator<'m>,
     header: RawHeader,
     size: usize,

@@ -16,7 +16,7 @@ pub struct Class<T = Object> {
     pub(crate) runtime: Runtime,
     pub(crate) word: ClassWord,
     pub(crate) header: RawHeader,
-    /// Without any tail. It is zero for arrays and strings.
+    /// Without any tail. It is zero for arrays, strings and Rust data.
     pub(crate) instance_size: usize,
     pub(super) tail: Option<Tail>,
     /// The address of the runtime's model if the fast path can allocate it, and otherwise zero. So
@@ -30,9 +30,10 @@ impl<T: Managed> Class<T> {
     /// `word` is a class of `runtime`, and its objects are `T`s.
     pub(crate) unsafe fn new(runtime: Runtime, word: ClassWord) -> Self {
         // SAFETY: the caller's promise.
-        let (instance_size, tail) = match unsafe { runtime.model().classes.get(word) }.shape {
-            Shape::Instance { size, tail } => (size, tail),
-            Shape::Array(_) | Shape::Str => (0, None),
+        let data = unsafe { runtime.model().classes.get(word) };
+        let (instance_size, tail) = match data.shape {
+            Shape::Instance { size, tail } if !data.is_data => (size, tail),
+            _ => (0, None),
         };
         let is_fast =
             instance_size > 0 && Self::known_size().is_none_or(|size| size == instance_size);

@@ -14,6 +14,7 @@ mod string;
 mod tagged;
 mod value;
 
+pub(crate) use allocate::{Allocator, new_zeroed};
 pub use array::Array;
 #[cfg(feature = "abi")]
 pub(crate) use array::allocate_array;

@@ -15,7 +15,7 @@ const EVERY_SLOT: u128 = (1 << SLOTS) - 1;
 
 /// Names a table. Unlike its address, no later table has the same.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(super) struct TableId(pub(super) u64);
+pub(crate) struct TableId(pub(super) u64);
 
 pub(super) struct Slot {
     pub(super) object: AtomicPtr<u8>,

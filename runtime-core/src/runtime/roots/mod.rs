@@ -11,7 +11,7 @@ mod scanners;
 mod stack;
 mod table;
 
-pub(crate) use chunk::RootSlot;
+pub(crate) use chunk::{RootSlot, TableId};
 pub(crate) use lease::{FilledSlot, Lease};
 #[cfg(feature = "abi")]
 pub use scanners::*;

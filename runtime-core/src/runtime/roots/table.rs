@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// It must not move once it has a lease. Only a new chunk allocates, so a pause never does.
 pub(crate) struct RootTable {
-    pub(super) id: TableId,
+    pub(crate) id: TableId,
     chunks: Mutex<Chunks>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::model::Model;
 use crate::runtime::layout::Header;
-use alloc_point::{Host, Progress, Scope, Survivors, Tracer};
+use alloc_point::{Host, Progress, Scope, Survivors, Tracer, WeakTracer};
 use monitors::LockWord;
 use std::mem::offset_of;
 use std::ptr::NonNull;
@@ -41,6 +41,7 @@ unsafe impl Host for Model {
     const WRITE_BARRIER: bool = true;
 
     unsafe fn begin(&self, scope: Scope) {
+        self.weak.begin(scope);
         match scope {
             Scope::Young => {}
             Scope::Old => {
@@ -89,7 +90,14 @@ unsafe impl Host for Model {
         })
     }
 
+    unsafe fn trace_weak(&self, tracer: &mut impl WeakTracer) -> Progress {
+        // SAFETY: the same contract.
+        unsafe { self.weak.trace(tracer) }
+    }
+
     unsafe fn after_trace(&self, survivors: &Survivors<'_, Self>) {
+        // SAFETY: the same contract. It takes one piece, for these scopes.
+        _ = unsafe { self.weak.sweep(survivors) };
         // SAFETY: these monitors know only the lock words of this runtime's objects, and they
         // followed each one through every earlier collection.
         let forward = |word| unsafe { follow(word, survivors) };
@@ -100,6 +108,10 @@ unsafe impl Host for Model {
     }
 
     unsafe fn after_marking(&self, survivors: &Survivors<'_, Self>) -> Progress {
+        // SAFETY: the same contract.
+        if unsafe { self.weak.sweep(survivors) } == Progress::Unfinished {
+            return Progress::Unfinished;
+        }
         // SAFETY: as in `after_trace`.
         progress(
             self.monitors

@@ -5,6 +5,7 @@ mod host;
 mod model;
 mod mutator;
 mod runtime;
+mod upkeep;
 
 pub(crate) use model::Model;
 pub use mutator::Mutator;

@@ -2,10 +2,13 @@
 
 use crate::runtime::class::ClassTable;
 use crate::runtime::roots::{RootTable, StackTable};
+use crate::runtime::weak::Tables;
 use monitors::{Monitors, Policy};
 use std::hash::{BuildHasher, RandomState};
 
 pub(crate) struct Model {
+    /// First, so that the roots in Rust data are dropped before their table.
+    pub(crate) weak: Tables,
     pub(crate) roots: RootTable,
     pub(crate) stacks: StackTable,
     pub(crate) classes: ClassTable,
@@ -20,6 +23,7 @@ pub(crate) struct Model {
 impl Model {
     pub(super) fn new(policy: Policy) -> Self {
         Self {
+            weak: Tables::default(),
             roots: RootTable::default(),
             stacks: StackTable::default(),
             classes: ClassTable::new(policy),

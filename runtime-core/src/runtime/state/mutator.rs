@@ -8,6 +8,7 @@ use crate::runtime::layout::{Header, Type};
 use crate::runtime::roots::{Lease, OwnedStack};
 use alloc_point::Progress;
 use monitors::Owner;
+use std::cell::Cell;
 use std::fmt;
 use std::ptr::NonNull;
 
@@ -26,6 +27,8 @@ pub struct Mutator {
     pub(crate) owner: Owner,
     pub(crate) heap: alloc_point::Mutator<Model>,
     pub(crate) runtime: Runtime,
+    /// Bytes outside the heap that the heap has yet to be charged for.
+    pub(super) uncharged: Cell<usize>,
 }
 
 impl Runtime {
@@ -60,6 +63,7 @@ impl Mutator {
             owner,
             heap,
             runtime: runtime.clone(),
+            uncharged: Cell::new(0),
         }
     }
 
@@ -109,6 +113,7 @@ impl Mutator {
     /// Does what a pause leaves to the mutators. There may have been none since the last call.
     fn after_pause(&mut self) {
         self.stack.settle();
+        self.clean_up();
     }
 
     /// Runs `work` while other threads are free to collect.
@@ -174,6 +179,7 @@ impl Mutator {
 
 impl Drop for Mutator {
     fn drop(&mut self) {
+        self.settle_charges();
         // SAFETY: the collector relocates or forgets every held lock, and this thread is running.
         unsafe { self.owner.exit_all() }
     }
