@@ -83,7 +83,10 @@ fn main() {
         "abi.store_64",
         |m| {
             let (object, (class, _)) = pair(m);
-            (object, class.field("shared").unwrap().layout().offset)
+            (
+                object,
+                class.field("shared").unwrap().layout().instance_offset,
+            )
         },
         |h, _, [a, _], &offset, _| unsafe { (h.store_64)(a.byte_add(offset).cast(), 1) },
         |m, [a, _], _| a.get(m).set(Pair::shared, 1),

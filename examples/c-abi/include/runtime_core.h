@@ -12,8 +12,14 @@
 typedef struct RcClass RcClass;
 typedef struct RcFieldName RcFieldName;
 typedef struct RcHandle RcHandle;
+typedef struct RcPin RcPin;
 typedef struct RcRoot RcRoot;
 typedef struct RcRuntime RcRuntime;
+typedef struct RcWeak RcWeak;
+
+// The version in these symbols keeps code that was compiled for other rules from linking.
+#define rc_helpers rc_helpers_v2
+#define rc_layout rc_layout_v2
 
 // How a helper ended. Unless it is `Ok`, no result was written. The numbers never change.
 enum RcStatus
@@ -27,7 +33,7 @@ enum RcStatus
   RC_STATUS_NULL_POINTER = 1,
   // An address was not aligned.
   RC_STATUS_MISALIGNED = 2,
-  // A number was not a type, a name was not UTF-8, or a heap limit was too small.
+  // A number was not a type or a tagged value, a name was not UTF-8, or a heap limit was too small.
   RC_STATUS_BAD_ARGUMENT = 3,
   // The thread is in a blocked region.
   RC_STATUS_BLOCKED = 4,
@@ -49,7 +55,7 @@ enum RcStatus
   RC_STATUS_WRONG_CLASS = 12,
   // A field or element was used as a type that it does not have.
   RC_STATUS_WRONG_TYPE = 13,
-  // A static field was used as an instance field, or the reverse.
+  // A static field, an instance field or a tail was used as one of the others.
   RC_STATUS_WRONG_SCOPE = 14,
   // No class has this name yet.
   RC_STATUS_UNKNOWN_CLASS = 15,
@@ -59,7 +65,7 @@ enum RcStatus
   RC_STATUS_DUPLICATE = 17,
   // There would be too many classes, fields or threads.
   RC_STATUS_TOO_MANY = 18,
-  // The heap is corrupt, or could not stop a thread.
+  // The heap is corrupt, as after a store without the write barrier, or could not stop a thread.
   RC_STATUS_BROKEN = 19,
   // Rust code panicked, which is a bug.
   RC_STATUS_PANIC = 20,
@@ -96,6 +102,14 @@ enum RcType
   RC_TYPE_DOUBLE,
   // A reference, which may be null.
   RC_TYPE_REFERENCE,
+  // A [tagged value](crate::Tagged).
+  RC_TYPE_TAGGED,
+  // `u8`.
+  RC_TYPE_U8,
+  // `u32`.
+  RC_TYPE_U32,
+  // `u64`.
+  RC_TYPE_U64,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -104,9 +118,6 @@ typedef enum RcType RcType;
 typedef uint8_t RcType;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
-
-// Keeps an object at its address until dropped, which any thread may do.
-typedef struct RcPin RcPin;
 
 // What a raw reference points to. `Layout` says what is there.
 typedef struct RcObject RcObject;
@@ -145,7 +156,8 @@ typedef struct RcFieldDeclaration {
 typedef struct RcClassLayout {
   // The class word of every object of the class.
   uint32_t word;
-  // An instance's size, a multiple of 8. It is zero for arrays and strings.
+  // An instance's size, a multiple of 8, with an empty tail if it has one. It is zero for arrays,
+  // strings and any other class whose objects cannot be made from zeros.
   size_t size;
 } RcClassLayout;
 
@@ -158,12 +170,16 @@ typedef void (*RcScan)(void *data, RcVisit visit, void *collector);
 
 // What generated code needs to access a field. It stays good as long as the runtime.
 typedef struct RcFieldLayout {
-  // The class word of the objects that have the field.
+  // The word of the class that declares the field. Its subclasses have the field too.
   uint32_t class_word;
-  // An instance field's offset in its object, or zero for a static field.
-  size_t offset;
-  // A static field's address, or null for an instance field.
-  void *address;
+  // An instance field's offset, or that of a tail's first element; zero for a static field.
+  // Storing a reference or a tagged value there needs the write barrier.
+  size_t instance_offset;
+  // The offset of a tail's 32-bit length, or zero if the field is not a tail.
+  size_t tail_length_offset;
+  // A static field's address, or null. Only the `set_static` helper may store a reference or a
+  // tagged value there.
+  void *static_address;
   // The field's type.
   RcType ty;
   // Whether accesses must be sequentially consistent.
@@ -176,7 +192,7 @@ typedef struct RcFieldLayout {
 // The slow paths, and the operations that are too long to inline. New ones go at the end.
 //
 // None unwinds. Only those that say so may collect, which moves objects: afterwards a reference is
-// good only if a scanner, a root or a pin kept it.
+// good only if a scanner, a root or a pin kept it. Each runs the write barrier for its own stores.
 //
 // # Safety
 // Each pointer is null, which is reported, or valid. One system thread at a time uses a `thread`.
@@ -202,6 +218,9 @@ typedef struct RcHelpers {
   // Gives up one hold of the lock.
   RcStatus (*exit)(struct RcThread *thread, struct RcObject *object);
   // Waits to be notified, without limit if `nanoseconds` is negative. It may collect.
+  //
+  // Zero releases the lock and times out at once. So pass a negative number for Java's `wait()`
+  // and `wait(0)`, and throw for Java's negative times yourself.
   RcStatus (*wait)(struct RcThread *thread, struct RcObject *object, int64_t nanoseconds);
   // Wakes the thread that has waited longest.
   RcStatus (*notify)(struct RcThread *thread, struct RcObject *object);
@@ -209,7 +228,7 @@ typedef struct RcHelpers {
   RcStatus (*notify_all)(struct RcThread *thread, struct RcObject *object);
   // `System.identityHashCode`.
   RcStatus (*identity_hash)(struct RcThread *thread, struct RcObject *object, uint32_t *out);
-  // Waits if another thread wants to collect. It may collect.
+  // Does what the poll word asks: waits for another thread's collection, or collects.
   RcStatus (*poll)(struct RcThread *thread);
   // Collects now.
   RcStatus (*collect)(struct RcThread *thread);
@@ -270,7 +289,7 @@ typedef struct RcHelpers {
                          struct RcObject *destination,
                          size_t to,
                          size_t count);
-  // `Arrays.fill`, for a range of a primitive array. `value` points to a `ty`.
+  // `Arrays.fill`, for a range of an array that `set_element` accepts. `value` points to a `ty`.
   RcStatus (*array_fill)(struct RcThread *thread,
                          struct RcObject *array,
                          size_t at,
@@ -318,21 +337,85 @@ typedef struct RcHelpers {
                              int32_t *out);
   // `String.hashCode`.
   RcStatus (*string_hash_code)(struct RcThread *thread, struct RcObject *string, int32_t *out);
-  // `String.indexOf` of a string: an index, or -1.
+  // `String.indexOf` of a string: an index, or -1. Where Java's `from` is negative, pass zero.
   RcStatus (*string_index_of)(struct RcThread *thread,
                               struct RcObject *string,
                               struct RcObject *needle,
                               size_t from,
                               int32_t *out);
-  // `String.indexOf` of a code point: an index, or -1.
+  // `String.indexOf` of a code point: an index, or -1. Where Java's `from` is negative, pass zero.
   RcStatus (*string_index_of_char)(struct RcThread *thread,
                                    struct RcObject *string,
                                    int32_t code_point,
                                    size_t from,
                                    int32_t *out);
+  // The slow path of the write barrier. Call it before storing `value` in `slot` of `object`.
+  RcStatus (*write_barrier)(struct RcThread *thread,
+                            struct RcObject *object,
+                            struct RcObject **slot,
+                            struct RcObject *value);
+  // The same for a tagged value.
+  RcStatus (*write_barrier_tagged)(struct RcThread *thread,
+                                   struct RcObject *object,
+                                   uint64_t *slot,
+                                   uint64_t value);
+  // Checks the whole heap, and gives `Broken` if a store has missed the barrier. It may collect.
+  RcStatus (*verify)(struct RcThread *thread);
+  // Reads an element of the tail that `tail` names, or of an array if `tail` is null. `out` has
+  // room for a `ty`. It refuses one that Rust declared for a single type of object.
+  RcStatus (*get_element)(struct RcThread *thread,
+                          const RcFieldName *tail,
+                          struct RcObject *object,
+                          size_t index,
+                          uint32_t ty,
+                          void *out);
+  // Writes an element of the same. `value` points to a `ty`.
+  RcStatus (*set_element)(struct RcThread *thread,
+                          const RcFieldName *tail,
+                          struct RcObject *object,
+                          size_t index,
+                          uint32_t ty,
+                          const void *value);
+  // Allocates an instance whose tail has `length` zeros. It may collect.
+  RcStatus (*new_object_with_tail)(struct RcThread *thread,
+                                   const RcClass *klass,
+                                   size_t length,
+                                   struct RcObject **out);
+  // Whether the object is of the class or of a subclass. It takes constant time.
+  RcStatus (*is_instance)(struct RcThread *thread,
+                          struct RcObject *object,
+                          const RcClass *klass,
+                          bool *out);
+  // The tagged value that refers to the object.
+  RcStatus (*tag_object)(struct RcThread *thread, struct RcObject *object, uint64_t *out);
+  // The object that a tagged value refers to, or null if it is not a reference.
+  RcStatus (*untag_object)(struct RcThread *thread, uint64_t value, struct RcObject **out);
+  // Makes a reference that follows the object but does not keep it alive. Threads may share it.
+  RcStatus (*weak_new)(struct RcThread *thread, struct RcObject *object, RcWeak **out);
+  // The present address of its object, or null once that is dead.
+  RcStatus (*weak_get)(struct RcThread *thread, const RcWeak *weak, struct RcObject **out);
+  // Frees what `weak_new` made, on any thread. It ignores null.
+  RcStatus (*weak_free)(RcWeak *weak);
 } RcHelpers;
 
 // Offsets in bytes, and constants. They depend on the target and on the version of this crate.
+//
+// ```text
+// poll        if the 32 bits at [thread + thread_poll] are not zero: poll(thread)
+//
+// allocate    point = [thread + thread_point]
+//             object = [point + point_init]
+//             if object + size > [point + point_limit]: call new_object
+//             [point + point_init] = object + size
+//             store the class word at object_class, and zero the rest
+//
+// store a     table = object & ~barrier_chunk_mask
+// reference   state = the byte at table + ((object >> barrier_page_shift) & barrier_table_mask)
+//             if state & barrier_watched: write_barrier(thread, object, slot, value)
+//             [slot] = value, with release
+// ```
+//
+// The sequences for locks are those of the `monitors` crate's `layout` module.
 typedef struct RcLayout {
   // In a thread: the constant address of its allocation point.
   size_t thread_point;
@@ -354,12 +437,33 @@ typedef struct RcLayout {
   size_t object_lock;
   // In an array: its 32-bit length.
   size_t array_length;
-  // In an array: its first element.
-  size_t array_elements;
+  // In an array of primitives: its first element.
+  size_t primitive_elements;
+  // In an array of references or tagged values: its first element. Stores need the write barrier.
+  size_t traced_elements;
   // The bit of a ticket that sends an exit to the helper.
   uint32_t ticket_closed;
   // Whether 64-bit atomics are instructions here. If not, 64-bit fields need the helpers.
   bool native_64;
+  // The bits of an object's address that are cleared to find its table of page states.
+  size_t barrier_chunk_mask;
+  // The shift that turns an address into a page number.
+  uint32_t barrier_page_shift;
+  // The bits of a page number that index the table.
+  size_t barrier_table_mask;
+  // The bit of a page's state that sends a store to the write barrier's helper.
+  uint8_t barrier_watched;
+  // The least tagged value that is a reference. Those below it are the host's constants.
+  uint64_t tagged_first_reference;
+  // How many tagged values, from that one, are references.
+  uint64_t tagged_references;
+  // Whether a tagged reference is the object's address. If not, it needs the helpers.
+  bool tagged_is_address;
+  // What is added to the 32 bits of an integer to tag it.
+  uint64_t tagged_int;
+  // What is added to the bits of a float to tag it. A NaN for which that carries is replaced by
+  // the one whose bits are `0x7FF8 << 48`.
+  uint64_t tagged_float_offset;
 } RcLayout;
 
 #ifdef __cplusplus
@@ -367,10 +471,10 @@ extern "C" {
 #endif // __cplusplus
 
 // The helpers: `rc_helpers.enter(thread, object)`.
-extern const struct RcHelpers rc_helpers;
+extern const struct RcHelpers rc_helpers_v2;
 
-// The offsets for inline paths.
-extern const struct RcLayout rc_layout;
+// The offsets for inline paths: `rc_layout.object_class`.
+extern const struct RcLayout rc_layout_v2;
 
 // Makes a runtime with a heap of at most `limit` bytes. `stress` collects at every allocation.
 RcStatus rc_runtime_new(size_t limit, bool stress, RcRuntime **out);
@@ -403,6 +507,16 @@ RcStatus rc_class_define(const RcRuntime *runtime,
                          size_t count,
                          RcClass **out);
 
+// Defines a class that adds `count` fields to those of `superclass`, which may be null. Unless
+// `tail` is null, each instance ends with elements of that type, and the class has no subclasses.
+RcStatus rc_class_extend(const RcRuntime *runtime,
+                         const char *name,
+                         const RcClass *superclass,
+                         const struct RcFieldDeclaration *fields,
+                         size_t count,
+                         const struct RcFieldDeclaration *tail,
+                         RcClass **out);
+
 // The class of arrays whose elements have the `RcType` `element`.
 RcStatus rc_class_of_arrays(const RcRuntime *runtime, uint32_t element, RcClass **out);
 
@@ -428,12 +542,12 @@ RcStatus rc_root_get(const struct RcThread *thread, const RcRoot *root, struct R
 RcStatus rc_root_free(RcRoot *root);
 
 // Keeps an object alive and in place, for a system call in a blocked region for example.
-RcStatus rc_pin_new(const struct RcThread *thread, struct RcObject *target, struct RcPin **out);
+RcStatus rc_pin_new(const struct RcThread *thread, struct RcObject *target, RcPin **out);
 
 // Lets the object move again.
-RcStatus rc_pin_free(struct RcPin *pin);
+RcStatus rc_pin_free(RcPin *pin);
 
-// Has each collection call `scan` with `data`, to find references in C's own memory.
+// Has each pause of the collector call `scan` with `data`, to find references in C's own memory.
 RcStatus rc_scanner_new(const RcRuntime *runtime, RcScan scan, void *data, struct RcScanner **out);
 
 // Withdraws the scanner. It will not be called after this returns.

@@ -15,17 +15,18 @@ use runtime_core::abi::{
 };
 use runtime_core::monitors::Handle;
 use runtime_core::{
-    Array, Class, Config, FieldName, FieldSpec, Mutator, Object, Ref, Root, Runtime, Type,
+    Array, Class, Config, FieldName, FieldSpec, Mutator, Object, Ref, Root, Runtime, Tagged, Type,
 };
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr::null;
 
 /// The helpers: `rc_helpers.enter(thread, object)`.
 #[unsafe(no_mangle)]
-pub static rc_helpers: Helpers = HELPERS;
+pub static rc_helpers_v2: Helpers = HELPERS;
 
-/// The offsets for inline paths.
+/// The offsets for inline paths: `rc_layout.object_class`.
 #[unsafe(no_mangle)]
-pub static rc_layout: Layout = LAYOUT;
+pub static rc_layout_v2: Layout = LAYOUT;
 
 /// One field of a class that is being defined.
 #[repr(C)]
@@ -38,6 +39,20 @@ pub struct FieldDeclaration {
     pub is_volatile: bool,
     /// Whether it belongs to the class, and not to each instance.
     pub is_static: bool,
+}
+
+impl FieldDeclaration {
+    unsafe fn spec(&self) -> Result<FieldSpec<'_>, Status> {
+        // SAFETY: the crate's contract.
+        let mut spec = FieldSpec::new(unsafe { text(self.name) }?, self.ty.try_into()?);
+        if self.is_volatile {
+            spec = spec.volatile();
+        }
+        if self.is_static {
+            spec = spec.per_class();
+        }
+        Ok(spec)
+    }
 }
 
 /// What a runtime has done so far.
@@ -191,31 +206,37 @@ pub unsafe extern "C" fn rc_class_define(
     count: usize,
     out: *mut *mut Class,
 ) -> Status {
-    // SAFETY: the crate's contract, by which there are `count` fields.
-    let specify = |index| unsafe {
-        let field = borrow(fields.wrapping_add(index))?;
-        let spec = FieldSpec::new(text(field.name)?, field.ty.try_into()?);
-        let spec = if field.is_volatile {
-            spec.volatile()
-        } else {
-            spec
-        };
-        Ok(if field.is_static {
-            spec.per_class()
-        } else {
-            spec
-        })
-    };
     // SAFETY: the crate's contract.
+    unsafe { rc_class_extend(runtime, name, null(), fields, count, null(), out) }
+}
+
+/// Defines a class that adds `count` fields to those of `superclass`, which may be null. Unless
+/// `tail` is null, each instance ends with elements of that type, and the class has no subclasses.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rc_class_extend(
+    runtime: *const Runtime,
+    name: *const c_char,
+    superclass: *const Class,
+    fields: *const FieldDeclaration,
+    count: usize,
+    tail: *const FieldDeclaration,
+    out: *mut *mut Class,
+) -> Status {
+    // SAFETY: the crate's contract, by which there are `count` fields.
     unsafe {
         give(out, || {
             if count > u16::MAX.into() {
                 return Err(Status::TooMany);
             }
-            let specs = (0..count)
-                .map(specify)
-                .collect::<Result<Vec<_>, Status>>()?;
-            Ok(borrow(runtime)?.define(text(name)?, &specs)?)
+            let fields = (0..count).map(|index| borrow(fields.wrapping_add(index))?.spec());
+            let tail = tail.as_ref().map(|tail| Ok(tail.spec()?.tail()));
+            let specs = fields.chain(tail).collect::<Result<Vec<_>, Status>>()?;
+            let (runtime, name) = (borrow(runtime)?, text(name)?);
+            match superclass.as_ref() {
+                None => Ok(runtime.define(name, &specs)?),
+                Some(class) if class.runtime() == runtime => Ok(class.extend(name, &specs)?),
+                Some(_) => Err(Status::WrongRuntime),
+            }
         })
     }
 }
@@ -241,6 +262,10 @@ pub unsafe extern "C" fn rc_class_of_arrays(
                 Type::Float => runtime.class::<Array<f32>>()?.upcast(),
                 Type::Double => runtime.class::<Array<f64>>()?.upcast(),
                 Type::Reference => runtime.class::<Array<Object>>()?.upcast(),
+                Type::Tagged => runtime.class::<Array<Tagged>>()?.upcast(),
+                Type::U8 => runtime.class::<Array<u8>>()?.upcast(),
+                Type::U32 => runtime.class::<Array<u32>>()?.upcast(),
+                Type::U64 => runtime.class::<Array<u64>>()?.upcast(),
             })
         })
     }
@@ -330,7 +355,7 @@ pub unsafe extern "C" fn rc_pin_free(pin: *mut Pin) -> Status {
     unsafe { take(pin, drop) }
 }
 
-/// Has each collection call `scan` with `data`, to find references in C's own memory.
+/// Has each pause of the collector call `scan` with `data`, to find references in C's own memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rc_scanner_new(
     runtime: *const Runtime,

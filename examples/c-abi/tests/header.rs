@@ -11,7 +11,7 @@ fn the_header_is_up_to_date() {
     let mut builder = cbindgen::Builder::new()
         .with_config(cbindgen::Config::from_file("cbindgen.toml").unwrap())
         .with_src("src/lib.rs");
-    for source in ["abi/mod.rs", "layout.rs"] {
+    for source in ["abi/mod.rs", "layout/types.rs", "roots/scanners.rs"] {
         builder = builder.with_src(format!("../../runtime-core/src/runtime/{source}"));
     }
     let mut fresh = Vec::new();

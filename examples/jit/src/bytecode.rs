@@ -105,7 +105,9 @@ impl Program {
         for (method, code) in methods.iter().enumerate() {
             let is_valid = |op: &Op| match op {
                 Op::New(_, class) => class.runtime() == runtime && class.layout().size > 0,
-                Op::Get(.., field) | Op::Put(_, field, _) => field.ty != Type::Reference,
+                Op::Get(.., field) | Op::Put(_, field, _) => {
+                    !matches!(field.ty, Type::Reference | Type::Tagged)
+                }
                 Op::GetRef(.., field) | Op::PutRef(_, field, _) => field.ty == Type::Reference,
                 Op::Call(callee, ..) => *callee < methods.len(),
                 _ => op.target().is_none_or(|to| to < code.len()),

@@ -113,7 +113,10 @@ fn get(id: &FieldId, object: Ref, ty: Type) -> Result<i64, Status> {
         Type::Long => id.get::<i64>(object)?,
         Type::Float => id.get::<f32>(object)?.to_bits().into(),
         Type::Double => id.get::<f64>(object)?.to_bits() as i64,
-        Type::Reference => unreachable!("the verifier refuses it"),
+        Type::U8 => id.get::<u8>(object)?.into(),
+        Type::U32 => id.get::<u32>(object)?.into(),
+        Type::U64 => id.get::<u64>(object)? as i64,
+        Type::Reference | Type::Tagged => unreachable!("the verifier refuses it"),
     })
 }
 
@@ -127,6 +130,9 @@ fn put(id: &FieldId, object: Ref, ty: Type, value: i64) -> Result<(), Status> {
         Type::Long => id.set(object, value),
         Type::Float => id.set(object, f32::from_bits(value as u32)),
         Type::Double => id.set(object, f64::from_bits(value as u64)),
-        Type::Reference => unreachable!("the verifier refuses it"),
+        Type::U8 => id.set(object, value as u8),
+        Type::U32 => id.set(object, value as u32),
+        Type::U64 => id.set(object, value as u64),
+        Type::Reference | Type::Tagged => unreachable!("the verifier refuses it"),
     }?)
 }

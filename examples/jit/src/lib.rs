@@ -1,8 +1,8 @@
 //! A small virtual machine on runtime-core: a bytecode, an interpreter and a compiler.
 //!
 //! The [interpreter](interpret) uses only the safe API. The [compiler](Compiled) uses
-//! [`runtime_core::abi`]: it inlines allocation, biased locking, polls and field access, and calls
-//! helpers for the rest. Threads of both kinds can share objects.
+//! [`runtime_core::abi`]: it inlines allocation, biased locking, polls, field access and the write
+//! barrier, and calls helpers for the rest. Threads of both kinds can share objects.
 //!
 //! ```
 //! use jit::{Compiled, Int::*, Obj::*, Op::*, Program, Values, interpret};

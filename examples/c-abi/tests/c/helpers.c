@@ -1,16 +1,16 @@
-/* Each helper on one thread, with good and bad arguments. Every allocation moves every object. */
+/* Each helper on one thread, with good and bad arguments. Every allocation collects. */
 
 #include "support.h"
 
 static RcRuntime *runtime;
 static RcThread *t;
-static RcClass *plain, *arrays[RC_TYPE_REFERENCE + 1];
+static RcClass *plain, *arrays[RC_TYPE_U64 + 1];
 static Locals locals;
 
 #define A locals.slot[0]
 #define B locals.slot[1]
 #define C locals.slot[2]
-#define ELEMENTS(type, array) AT(type, array, rc_layout.array_elements)
+#define ELEMENTS(type, array) AT(type, array, rc_layout.primitive_elements)
 #define GIVES(type, expected, helper, ...) \
     do { \
         type result; \
@@ -18,8 +18,8 @@ static Locals locals;
         CHECK(result == (expected)); \
     } while (0)
 
-static const size_t SIZES[] = {1, 1, 2, 2, 4, 8, 4, 8, sizeof(void *)};
-enum { NO_TYPE = RC_TYPE_REFERENCE + 1 };
+static const size_t SIZES[] = {1, 1, 2, 2, 4, 8, 4, 8, sizeof(void *), 8, 1, 4, 8};
+enum { NO_TYPE = RC_TYPE_U64 + 1 };
 
 static void fields_of_every_type(void) {
     for (uint32_t ty = 0; ty < NO_TYPE; ty++) {
@@ -38,6 +38,8 @@ static void fields_of_every_type(void) {
             unsigned char in[8] = {1, 2, 3, 4, 5, 6, 7, 8}, out[9] = {0};
             if (ty == RC_TYPE_REFERENCE)
                 memcpy(in, &B, sizeof B);
+            if (ty == RC_TYPE_TAGGED)
+                memcpy(in, &(uint64_t){tag_double(1.5)}, 8);
             if (declared.is_static) {
                 OK(rc.set_static(t, field, ty, in));
                 OK(rc.get_static(t, field, ty, out));
@@ -59,7 +61,7 @@ static void fields_of_every_type(void) {
             OK(rc.resolve_field(t, field, &layout));
             CHECK(layout.ty == ty && layout.is_volatile == declared.is_volatile);
             CHECK(layout.class_word == *AT(uint32_t, A, rc_layout.object_class));
-            void *address = declared.is_static ? layout.address : AT(void, A, layout.offset);
+            void *address = declared.is_static ? layout.static_address : AT(void, A, layout.instance_offset);
             CHECK(memcmp(in, address, SIZES[ty]) == 0 && (uintptr_t)address % SIZES[ty] == 0);
             OK(rc_field_free(field));
             OK(rc_class_free(klass));
@@ -69,8 +71,11 @@ static void fields_of_every_type(void) {
 
 static void arrays_of_every_primitive(void) {
     const unsigned char one[8] = {1, 1, 1, 1, 1, 1, 1, 1};
-    for (uint32_t ty = 0; ty < RC_TYPE_REFERENCE; ty++) {
+    for (uint32_t ty = 0; ty < NO_TYPE; ty++) {
+        if (ty == RC_TYPE_REFERENCE || ty == RC_TYPE_TAGGED)
+            continue;
         int32_t order;
+        unsigned char element[8] = {0};
         OK(rc.new_array(t, arrays[ty], 100, &A));
         OK(rc.new_array(t, arrays[ty], 100, &B));
         CHECK(*AT(uint32_t, A, rc_layout.array_length) == 100);
@@ -87,9 +92,16 @@ static void arrays_of_every_primitive(void) {
         EXPECT(OUT_OF_BOUNDS, rc.array_copy(t, A, 101, B, 0, 0));
         EXPECT(OUT_OF_BOUNDS, rc.array_copy(t, A, 0, B, 1, 100));
         EXPECT(OUT_OF_BOUNDS, rc.array_fill(t, A, 1, SIZE_MAX, ty, one));
-        EXPECT(WRONG_TYPE, rc.array_fill(t, A, 0, 1, ty + 1, one));
+        EXPECT(WRONG_TYPE, rc.array_fill(t, A, 0, 1, (ty + 1) % NO_TYPE, one));
         EXPECT(NULL_POINTER, rc.array_fill(t, A, 0, 1, ty, NULL));
         GIVES(bool, true, array_equals, A, B);
+
+        OK(rc.set_element(t, NULL, A, 5, ty, one));
+        GIVES(int32_t, 5, array_mismatch, A, B);
+        OK(rc.get_element(t, NULL, A, 5, ty, element));
+        CHECK(memcmp(element, one, SIZES[ty]) == 0);
+        EXPECT(OUT_OF_BOUNDS, rc.get_element(t, NULL, A, 100, ty, element));
+        EXPECT(WRONG_TYPE, rc.set_element(t, NULL, A, 0, (ty + 1) % NO_TYPE, one));
     }
     OK(rc.new_array(t, arrays[RC_TYPE_BYTE], 1, &A));
     OK(rc.array_fill(t, A, 0, 1, RC_TYPE_BYTE, &(int8_t){-1}));
@@ -103,12 +115,12 @@ static void arrays_of_every_primitive(void) {
 static void arrays_of_references(void) {
     OK(rc.new_array(t, arrays[RC_TYPE_REFERENCE], 3, &A));
     OK(rc.new_object(t, plain, &B));
-    RcObject **element = ELEMENTS(RcObject *, A);
-    element[0] = A;
-    element[1] = B;
+    RcObject **element = AT(RcObject *, A, rc_layout.traced_elements);
+    inline_store(t, A, &element[0], A);
+    inline_store(t, A, &element[1], B);
     OK(rc.array_copy(t, A, 0, A, 1, 2));
     CHECK(element[0] == A && element[1] == A && element[2] == B);
-    element[0] = NULL;
+    inline_store(t, A, &element[0], NULL);
     OK(rc.array_copy(t, A, 1, A, 0, 2));
     CHECK(element[0] == A && element[1] == B && element[2] == B);
     EXPECT(WRONG_TYPE, rc.array_hash_code(t, A, &(int32_t){0}));
@@ -155,9 +167,7 @@ static void monitors(void) {
     EXPECT(NOT_OWNER, rc.wait(t, A, 0));
     OK(rc.enter(t, A));
     OK(rc.identity_hash(t, A, &hash));
-    RcObject *before = A;
     OK(rc.collect(t));
-    CHECK(A != before);
     GIVES(uint32_t, hash, identity_hash, A);
     OK(rc.exit(t, A));
     EXPECT(NOT_OWNER, inline_exit(t, A));

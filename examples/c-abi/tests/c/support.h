@@ -52,9 +52,10 @@ static inline RcStatus inline_enter(RcThread *t, RcObject *object) {
     if (!LOAD(top) && seen == LOAD(ticket)) {
         RELEASE(top, word);
         COMPILER_BARRIER();
-        if (__atomic_load_n(ticket, __ATOMIC_ACQUIRE) == seen)
+        if (LOAD(ticket) == seen)
             return RC_STATUS_OK;
         RELEASE(top, NULL);
+        COMPILER_BARRIER();
     }
     return rc.enter(t, object);
 }
@@ -71,4 +72,31 @@ static inline RcStatus inline_exit(RcThread *t, RcObject *object) {
         RELEASE(top, word);
     }
     return rc.exit(t, object);
+}
+
+static inline bool is_watched(RcObject *object) {
+    uintptr_t address = (uintptr_t)object, table = address & ~rc_layout.barrier_chunk_mask;
+    uintptr_t page = (address >> rc_layout.barrier_page_shift) & rc_layout.barrier_table_mask;
+    return LOAD(AT(uint8_t, table, page)) & rc_layout.barrier_watched;
+}
+
+static inline void inline_store(RcThread *t, RcObject *object, RcObject **slot, RcObject *value) {
+    if (is_watched(object))
+        OK(rc.write_barrier(t, object, slot, value));
+    RELEASE(slot, value);
+}
+
+static inline bool is_reference(uint64_t tagged) {
+    return tagged - rc_layout.tagged_first_reference < rc_layout.tagged_references;
+}
+
+static inline uint64_t tag_int(int32_t value) {
+    return rc_layout.tagged_int | (uint32_t)value;
+}
+
+static inline uint64_t tag_double(double value) {
+    uint64_t bits = 0x7FF8ull << 48;
+    if (value == value)
+        memcpy(&bits, &value, sizeof bits);
+    return bits + rc_layout.tagged_float_offset;
 }

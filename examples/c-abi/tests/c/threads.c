@@ -1,4 +1,4 @@
-/* Threads share a locked list and a volatile long, while collections move everything. */
+/* Threads share a locked list and a volatile long, while collections move them. */
 
 #define _POSIX_C_SOURCE 200809L
 #include <pthread.h>
@@ -48,8 +48,8 @@ static void add_int(RcThread *t, RcFieldName *field, RcObject *object, int32_t d
 static int64_t *wide_address(RcThread *t, RcObject *object) {
     RcFieldLayout layout;
     OK(rc.resolve_field(t, wide, &layout));
-    CHECK(layout.is_volatile && layout.ty == RC_TYPE_LONG && layout.offset % 8 == 0);
-    return AT(int64_t, object, layout.offset);
+    CHECK(layout.is_volatile && layout.ty == RC_TYPE_LONG && layout.instance_offset % 8 == 0);
+    return AT(int64_t, object, layout.instance_offset);
 }
 
 /* Pushes nodes under the lock, and counts them in both halves of the long, without it. */
@@ -59,7 +59,9 @@ static void *push(void *unused) {
     RcObject **local = attach(&w);
     RcThread *t = w.t;
     RcClassLayout layout;
+    RcFieldLayout link;
     OK(rc_class_layout(node_class, &layout));
+    OK(rc.resolve_field(t, next, &link));
     for (int round = 1; round <= ROUNDS; round++) {
         OK(inline_new(t, node_class, layout, &local[NODE]));
         OK(inline_enter(t, local[NODE]));
@@ -70,7 +72,7 @@ static void *push(void *unused) {
         OK(rc.get_field(t, next, local[SHARED], RC_TYPE_REFERENCE, &local[NEXT]));
         OK(round % COLLECT_EVERY ? inline_poll(t) : rc.collect(t));
         OK(rc.set_field(t, next, local[NODE], RC_TYPE_REFERENCE, &local[NEXT]));
-        OK(rc.set_field(t, next, local[SHARED], RC_TYPE_REFERENCE, &local[NODE]));
+        inline_store(t, local[SHARED], AT(RcObject *, local[SHARED], link.instance_offset), local[NODE]);
         OK(inline_exit(t, local[SHARED]));
 
         int64_t *count = wide_address(t, local[SHARED]), seen, found = 0;
@@ -155,6 +157,7 @@ static void no_update_is_lost(RcThread *t, RcObject **local) {
         sum += get_int(t, value, node);
         OK(rc.get_field(t, next, node, RC_TYPE_REFERENCE, &node));
     }
+    OK(rc.verify(t));
     CHECK(sum == (int64_t)WORKERS * ROUNDS * (ROUNDS + 1) / 2);
     OK(rc.load_64(wide_address(t, local[SHARED]), &count));
     CHECK(count == WORKERS * ROUNDS * 0x100000001);
@@ -181,7 +184,7 @@ static void a_system_call_fills_a_pinned_array(RcThread *t, RcObject **local) {
     OK(rc_class_of_arrays(runtime, RC_TYPE_BYTE, &bytes));
     OK(rc.new_array(t, bytes, 7, &local[NODE]));
     OK(rc_pin_new(t, local[NODE], &pin));
-    char *buffer = AT(char, local[NODE], rc_layout.array_elements);
+    char *buffer = AT(char, local[NODE], rc_layout.primitive_elements);
     CHECK(pipe(pipe_ends) == 0);
     pthread_t writer = start(collect_then_write, NULL);
     OK(rc.enter_blocked(t));
@@ -189,7 +192,7 @@ static void a_system_call_fills_a_pinned_array(RcThread *t, RcObject **local) {
     OK(rc.leave_blocked(t));
     join(t, writer);
     OK(rc_pin_free(pin));
-    CHECK(strcmp(AT(char, local[NODE], rc_layout.array_elements), "pinned") == 0);
+    CHECK(strcmp(AT(char, local[NODE], rc_layout.primitive_elements), "pinned") == 0);
     OK(rc_class_free(bytes));
 }
 

@@ -1,14 +1,13 @@
-//! The inline sequences of `docs/abi.md`, in Cranelift IR.
+//! The inline sequences of `docs/abi.md` for polls, allocation and locks, in Cranelift IR.
 
 use super::{TRUSTED, Translator};
-use crate::bytecode::{Field, Obj};
-use cranelift_codegen::ir::condcodes::IntCC::{Equal, NotEqual, UnsignedGreaterThan};
+use crate::bytecode::Obj;
+use cranelift_codegen::ir::condcodes::IntCC::{NotEqual, UnsignedGreaterThan};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, Block, InstBuilder, Value};
-use runtime_core::abi::{FieldLayout, HELPERS, LAYOUT, Status};
-use runtime_core::{Class, Type};
+use runtime_core::Class;
+use runtime_core::abi::{HELPERS, LAYOUT};
 use std::ptr;
-use std::sync::Arc;
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
 
@@ -22,18 +21,18 @@ impl Translator<'_, '_> {
         self.b.ins().load(I64, constant, self.thread, offset as i32)
     }
 
-    fn address(&mut self, base: Value, offset: usize) -> Value {
+    pub(super) fn address(&mut self, base: Value, offset: usize) -> Value {
         self.b.ins().iadd_imm_u(base, offset as i64)
     }
 
     /// Cranelift merges and hoists plain loads, but never this.
-    fn load_atomic(&mut self, ty: ir::Type, base: Value, offset: usize) -> Value {
+    pub(super) fn load_atomic(&mut self, ty: ir::Type, base: Value, offset: usize) -> Value {
         let address = self.address(base, offset);
         self.b.ins().atomic_load(ty, TRUSTED, address)
     }
 
     /// A release store, and then a compiler barrier: the light fence.
-    fn store_release(&mut self, value: Value, base: Value, offset: usize) {
+    pub(super) fn store_release(&mut self, value: Value, base: Value, offset: usize) {
         if IS_X86 {
             // Every store is a release there, and `atomic_store` would add an `mfence`.
             self.b.ins().sequence_point();
@@ -44,7 +43,7 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn store_volatile(&mut self, value: Value, base: Value, offset: usize) {
+    pub(super) fn store_volatile(&mut self, value: Value, base: Value, offset: usize) {
         let (address, ty) = (
             self.address(base, offset),
             self.b.func.dfg.value_type(value),
@@ -60,7 +59,11 @@ impl Translator<'_, '_> {
     }
 
     /// Emits `fast`, which may branch to the block that it is given, and `slow` in that block.
-    fn split(&mut self, fast: impl FnOnce(&mut Self, Block), slow: impl FnOnce(&mut Self)) {
+    pub(super) fn split(
+        &mut self,
+        fast: impl FnOnce(&mut Self, Block),
+        slow: impl FnOnce(&mut Self),
+    ) {
         let (cold, done) = (self.cold_block(), self.b.create_block());
         fast(self, cold);
         self.b.ins().jump(done, &[]);
@@ -166,112 +169,4 @@ impl Translator<'_, '_> {
         self.b.ins().jump(slow, &[]);
         self.b.switch_to_block(next);
     }
-
-    pub(super) fn get(&mut self, register: Obj, field: &Field) -> Value {
-        let ty = ir_type(field.ty);
-        let value = if let Some(layout) = self.resolve(field) {
-            let object = self.instance(register, layout.class_word);
-            if layout.is_volatile || field.ty == Type::Reference {
-                self.load_atomic(ty, object, layout.offset)
-            } else {
-                self.b.ins().load(ty, TRUSTED, object, layout.offset as i32)
-            }
-        } else {
-            self.access_by_name(HELPERS.get_field as usize, register, field);
-            self.b.ins().stack_load(I64, ty, self.scratch, 0)
-        };
-        match field.ty {
-            Type::Byte | Type::Short | Type::Int => self.b.ins().sextend(I64, value),
-            Type::Boolean | Type::Char | Type::Float => self.b.ins().uextend(I64, value),
-            Type::Long | Type::Double | Type::Reference => value,
-        }
-    }
-
-    pub(super) fn put(&mut self, register: Obj, field: &Field, value: Value) {
-        let value = match field.ty {
-            Type::Boolean => self.b.ins().icmp_imm_u(NotEqual, value, 0),
-            Type::Long | Type::Double | Type::Reference => value,
-            narrow => self.b.ins().ireduce(ir_type(narrow), value),
-        };
-        let slow = |t: &mut Self| {
-            t.b.ins().stack_store(I64, value, t.scratch, 0);
-            t.access_by_name(HELPERS.set_field as usize, register, field);
-        };
-        let Some(layout) = self.resolve(field) else {
-            return slow(self);
-        };
-        let object = self.instance(register, layout.class_word);
-        let store = |t: &mut Self| match field.ty {
-            _ if layout.is_volatile => t.store_volatile(value, object, layout.offset),
-            Type::Reference => t.store_release(value, object, layout.offset),
-            _ => t.store(value, object, layout.offset),
-        };
-        if layout.target_word == 0 {
-            return store(self);
-        }
-        let checked_store = |t: &mut Self, slow| {
-            let (accepted, null) = (t.b.create_block(), t.word(0));
-            t.branch(Equal, value, null, accepted);
-            let differs = t.class_differs(value, layout.target_word);
-            t.b.ins().brif(differs, slow, &[], accepted, &[]);
-            t.b.switch_to_block(accepted);
-            store(t);
-        };
-        self.split(checked_store, slow);
-    }
-
-    /// The field's layout, if it exists by now and is what the instruction says.
-    fn resolve(&self, field: &Field) -> Option<FieldLayout> {
-        let id = field.name.resolve(self.runtime).ok()?;
-        let fits = id.class().runtime() == self.runtime && id.ty() == field.ty && !id.is_static();
-        fits.then(|| id.layout())
-    }
-
-    /// Has a helper resolve the field when the code runs, and move it to or from the scratch slot.
-    fn access_by_name(&mut self, helper: usize, register: Obj, field: &Field) {
-        let name = self.word(Arc::as_ptr(&field.name).expose_provenance());
-        let arguments = [
-            name,
-            self.object(register),
-            self.word(field.ty as usize),
-            self.scratch(),
-        ];
-        self.call(helper, &arguments);
-    }
-
-    fn non_null(&mut self, register: Obj) -> Value {
-        let object = self.object(register);
-        if self.classes[register as usize].is_none() {
-            let is_null = self.b.ins().icmp_imm_u(Equal, object, 0);
-            let status = self.b.ins().iconst(I32, Status::NullPointer as i64);
-            self.fail_if(is_null, status);
-        }
-        object
-    }
-
-    /// The bytecode is untyped, so an access checks the class unless an earlier one has.
-    fn instance(&mut self, register: Obj, class_word: u32) -> Value {
-        let object = self.non_null(register);
-        if self.classes[register as usize].replace(class_word) != Some(class_word) {
-            let differs = self.class_differs(object, class_word);
-            let status = self.b.ins().iconst(I32, Status::WrongClass as i64);
-            self.fail_if(differs, status);
-        }
-        object
-    }
-
-    fn class_differs(&mut self, object: Value, class_word: u32) -> Value {
-        let found = self
-            .b
-            .ins()
-            .load(I32, TRUSTED, object, LAYOUT.object_class as i32);
-        self.b
-            .ins()
-            .icmp_imm_u(NotEqual, found, i64::from(class_word))
-    }
-}
-
-/// The integer type with the same size, since Cranelift's atomics take no floats.
-fn ir_type(ty: Type) -> ir::Type {
-    ir::Type::int_with_byte_size(ty.size() as u16).expect("sizes are 1, 2, 4 or 8")
 }

@@ -1,5 +1,6 @@
 //! The first stage: from bytecode to Cranelift IR. This file has the control flow and the calls.
 
+mod fields;
 mod inline;
 
 use crate::bytecode::{Int, Obj, Op, REGISTERS};
@@ -115,7 +116,7 @@ struct Translator<'a, 'f> {
     scratch: StackSlot,
     ints: [Variable; REGISTERS],
     objects: [Variable; REGISTERS],
-    /// The class word of each reference that has been checked since the last label.
+    /// The word of the class that each reference has been checked against since the last label.
     classes: [Option<u32>; REGISTERS],
     labels: HashMap<usize, Block>,
 }

@@ -1,4 +1,4 @@
-//! Both tiers give the same results, while every allocation moves every object.
+//! Both tiers give the same results, while every allocation collects.
 
 use crate::trees::{self, BUILD, COUNT};
 use crate::{TYPES, run, take_the_cores};
@@ -174,6 +174,7 @@ fn define_with_every_field(runtime: &Runtime, name: &str) -> Class {
 /// A method that ends, and hashes its registers and their objects. `O0` is always a `Late`.
 fn random_method(rng: &mut Rng, early: &Class, callees: usize) -> Vec<Op> {
     const LENGTH: usize = 60;
+    const PRIMITIVES: usize = 2 * (TYPES.len() - 1);
     let fields: Vec<_> = every_field().collect();
     let field = |object: Obj, (name, ty, _): &(String, Type, bool)| {
         Field::new(if let O0 = object { "Late" } else { "Early" }, name, *ty)
@@ -186,7 +187,10 @@ fn random_method(rng: &mut Rng, early: &Class, callees: usize) -> Vec<Op> {
             rng.choice([O0, O1, O2, O3]).unwrap(),
             rng.choice([O1, O2, O3]).unwrap(),
         );
-        let (primitive, reference) = (&fields[rng.usize(..16)], &fields[rng.usize(16..18)]);
+        let (primitive, reference) = (
+            &fields[rng.usize(..PRIMITIVES)],
+            &fields[rng.usize(PRIMITIVES..fields.len())],
+        );
         let (at, ahead) = (code.len(), (code.len() + rng.usize(1..6)).min(LENGTH));
         code.extend(match rng.u8(..14) {
             0 => vec![Add(a, b, c)],
@@ -211,7 +215,7 @@ fn random_method(rng: &mut Rng, early: &Class, callees: usize) -> Vec<Op> {
     let mix = |register| [Mul(I0, I0, I7), Add(I0, I0, register)];
     code.extend([I1, I2, I3].into_iter().flat_map(mix));
     for object in [O0, O1, O2, O3] {
-        for primitive in rng.choose_multiple(&fields[..16], 6) {
+        for primitive in rng.choose_multiple(&fields[..PRIMITIVES], 6) {
             code.push(Get(I1, object, field(object, primitive)));
             code.extend(mix(I1));
         }
@@ -350,6 +354,7 @@ fn the_verifier_refuses_what_would_be_unsafe_to_compile() {
         New(O0, stressed().define("Foreign", &[]).unwrap()),
         New(O0, runtime.class::<Array<i32>>().unwrap().upcast()),
         Get(I0, O0, Field::new("C", "f", Type::Reference)),
+        Get(I0, O0, Field::new("C", "f", Type::Tagged)),
         GetRef(O0, O0, Field::new("C", "f", Type::Long)),
     ] {
         let refusal = Program::new(&runtime, vec![vec![op, Return(O0, I0)]]).unwrap_err();

@@ -1,6 +1,7 @@
 //! Compiled code beside the interpreter, and beside Rust.
 
 mod agreement;
+mod heap;
 mod locking;
 mod ordering;
 mod trees;
@@ -32,9 +33,9 @@ fn take_the_cores() -> MutexGuard<'static, ()> {
     CORES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-const TYPES: [runtime_core::Type; 9] = {
+const TYPES: [runtime_core::Type; 12] = {
     use runtime_core::Type::*;
     [
-        Boolean, Byte, Char, Short, Int, Long, Float, Double, Reference,
+        Boolean, Byte, Char, Short, Int, Long, Float, Double, U8, U32, U64, Reference,
     ]
 };

@@ -137,7 +137,11 @@ fn lost<T: Scalar + PartialEq + Default>(
         let link = links.field(FLAGS[side]).unwrap();
         link.set::<Object>(shared.get(flag.mutator()), flag)
             .unwrap();
-        let offset = classes[side].field("flag").unwrap().layout().offset;
+        let offset = classes[side]
+            .field("flag")
+            .unwrap()
+            .layout()
+            .instance_offset;
         flag.as_raw().expose_provenance() + offset
     });
     let count = links.field("count").unwrap();
@@ -161,7 +165,7 @@ fn lost<T: Scalar + PartialEq + Default>(
             let (flags, count) = unsafe {
                 (
                     flags.map(|flag| cell(flag)),
-                    cell(address + count.layout().offset),
+                    cell(address + count.layout().instance_offset),
                 )
             };
             repeat(&mut || match rival {

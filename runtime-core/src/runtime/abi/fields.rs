@@ -1,9 +1,10 @@
 //! The helpers for 64-bit volatiles, and for fields that were not resolved at compile time.
 
+use super::exchange::Exchange;
 use super::status::{borrow, non_null};
 use super::thread::{object, running};
 use super::{FieldLayout, RawObject, Status, Thread};
-use crate::{Assign, FieldId, FieldName, Mutator, Object, Primitive, Ref, Type, Value};
+use crate::{FieldId, FieldName, Mutator};
 use barriers::Volatile;
 use std::ffi::c_void;
 use std::ptr;
@@ -68,61 +69,6 @@ pub(super) unsafe extern "C" fn resolve_field(
     }
 }
 
-/// How a value crosses the ABI: through an untyped pointer, which need not be aligned.
-trait Exchange: Value + Sized {
-    /// # Safety
-    /// `from` points to a value of this type, in `m`'s runtime.
-    unsafe fn import(from: *const c_void, m: &Mutator) -> impl Assign<Self>;
-
-    /// # Safety
-    /// `to` has room for a value of this type.
-    unsafe fn export(value: Self::Read<'_>, to: *mut c_void);
-}
-
-impl Exchange for Object {
-    #[inline(always)]
-    unsafe fn import(from: *const c_void, m: &Mutator) -> impl Assign<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Ref::from_raw(from.cast::<*mut RawObject>().read_unaligned(), m) }
-    }
-
-    #[inline(always)]
-    unsafe fn export(value: Option<Ref<'_>>, to: *mut c_void) {
-        let raw = value.map_or(ptr::null_mut(), Ref::as_raw);
-        // SAFETY: the caller's promise.
-        unsafe { to.cast::<*mut RawObject>().write_unaligned(raw) }
-    }
-}
-
-impl<T: Primitive + Assign<T> + for<'m> Value<Read<'m> = T>> Exchange for T {
-    #[inline(always)]
-    unsafe fn import(from: *const c_void, _: &Mutator) -> impl Assign<Self> {
-        // SAFETY: the same contract.
-        unsafe { read::<T>(from) }
-    }
-
-    #[inline(always)]
-    unsafe fn export(value: T, to: *mut c_void) {
-        // SAFETY: the caller's promise.
-        unsafe { to.cast::<T>().write_unaligned(value) }
-    }
-}
-
-/// Reads a value that C supplied, where any byte but zero is a true `boolean`.
-///
-/// # Safety
-/// `value` points to a `T`, or to a byte if that is `bool`.
-#[inline(always)]
-pub(super) unsafe fn read<T: Primitive>(value: *const c_void) -> T {
-    // SAFETY: the caller's promise. Every other primitive is valid whatever its bits.
-    unsafe {
-        match T::TYPE {
-            Type::Boolean => std::mem::transmute_copy(&(value.cast::<u8>().read() != 0)),
-            _ => value.cast::<T>().read_unaligned(),
-        }
-    }
-}
-
 /// Reads an instance field, or a static one. One copy for each type keeps each copy a few
 /// instructions long.
 unsafe extern "C" fn get<T: Exchange, const STATIC: bool>(
@@ -153,7 +99,7 @@ unsafe extern "C" fn set<T: Exchange, const STATIC: bool>(
     // SAFETY: the contract of `Helpers`, by which `value` points to a `T`.
     Status::of(move || unsafe {
         let (m, id) = resolve(thread, field)?;
-        let value = T::import(non_null(value)?, m);
+        let value = T::import(non_null(value)?, m)?;
         Ok(match STATIC {
             true => id.set_static(m, value),
             false => id.set(object(holder, m)?, value),
@@ -171,7 +117,7 @@ macro_rules! accessors {
             value: $value,
         ) -> Status {
             let access = match ty.try_into() {
-                Ok(ty) => by_type!(ty, T => $access::<T, $is_static>, _ => $access::<Object, $is_static>),
+                Ok(ty) => by_type!(ty, T => $access::<T, $is_static>),
                 Err(status) => return status,
             };
             // SAFETY: the contract of `Helpers`.

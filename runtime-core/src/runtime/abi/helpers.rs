@@ -1,13 +1,14 @@
 //! The table of helpers.
 
-use super::{FieldLayout, RawObject, Status, Thread, fields, kernels, objects, thread};
-use crate::{Class, FieldName};
+use super::{FieldLayout, RawObject, Status, Thread};
+use super::{elements, exchange, fields, kernels, objects, thread, weak};
+use crate::{Class, FieldName, Weak};
 use std::ffi::c_void;
 
 /// The slow paths, and the operations that are too long to inline. New ones go at the end.
 ///
 /// None unwinds. Only those that say so may collect, which moves objects: afterwards a reference is
-/// good only if a scanner, a root or a pin kept it.
+/// good only if a scanner, a root or a pin kept it. Each runs the write barrier for its own stores.
 ///
 /// # Safety
 /// Each pointer is null, which is reported, or valid. One system thread at a time uses a `thread`.
@@ -44,6 +45,9 @@ pub struct Helpers {
     /// Gives up one hold of the lock.
     pub exit: unsafe extern "C" fn(thread: *mut Thread, object: *mut RawObject) -> Status,
     /// Waits to be notified, without limit if `nanoseconds` is negative. It may collect.
+    ///
+    /// Zero releases the lock and times out at once. So pass a negative number for Java's `wait()`
+    /// and `wait(0)`, and throw for Java's negative times yourself.
     pub wait: unsafe extern "C" fn(
         thread: *mut Thread,
         object: *mut RawObject,
@@ -56,7 +60,7 @@ pub struct Helpers {
     /// `System.identityHashCode`.
     pub identity_hash:
         unsafe extern "C" fn(thread: *mut Thread, object: *mut RawObject, out: *mut u32) -> Status,
-    /// Waits if another thread wants to collect. It may collect.
+    /// Does what the poll word asks: waits for another thread's collection, or collects.
     pub poll: unsafe extern "C" fn(thread: *mut Thread) -> Status,
     /// Collects now.
     pub collect: unsafe extern "C" fn(thread: *mut Thread) -> Status,
@@ -140,7 +144,7 @@ pub struct Helpers {
         to: usize,
         count: usize,
     ) -> Status,
-    /// `Arrays.fill`, for a range of a primitive array. `value` points to a `ty`.
+    /// `Arrays.fill`, for a range of an array that `set_element` accepts. `value` points to a `ty`.
     pub array_fill: unsafe extern "C" fn(
         thread: *mut Thread,
         array: *mut RawObject,
@@ -207,7 +211,7 @@ pub struct Helpers {
     /// `String.hashCode`.
     pub string_hash_code:
         unsafe extern "C" fn(thread: *mut Thread, string: *mut RawObject, out: *mut i32) -> Status,
-    /// `String.indexOf` of a string: an index, or -1.
+    /// `String.indexOf` of a string: an index, or -1. Where Java's `from` is negative, pass zero.
     pub string_index_of: unsafe extern "C" fn(
         thread: *mut Thread,
         string: *mut RawObject,
@@ -215,7 +219,7 @@ pub struct Helpers {
         from: usize,
         out: *mut i32,
     ) -> Status,
-    /// `String.indexOf` of a code point: an index, or -1.
+    /// `String.indexOf` of a code point: an index, or -1. Where Java's `from` is negative, pass zero.
     pub string_index_of_char: unsafe extern "C" fn(
         thread: *mut Thread,
         string: *mut RawObject,
@@ -223,6 +227,75 @@ pub struct Helpers {
         from: usize,
         out: *mut i32,
     ) -> Status,
+    /// The slow path of the write barrier. Call it before storing `value` in `slot` of `object`.
+    pub write_barrier: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        slot: *mut *mut RawObject,
+        value: *mut RawObject,
+    ) -> Status,
+    /// The same for a tagged value.
+    pub write_barrier_tagged: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        slot: *mut u64,
+        value: u64,
+    ) -> Status,
+    /// Checks the whole heap, and gives `Broken` if a store has missed the barrier. It may collect.
+    pub verify: unsafe extern "C" fn(thread: *mut Thread) -> Status,
+    /// Reads an element of the tail that `tail` names, or of an array if `tail` is null. `out` has
+    /// room for a `ty`. It refuses one that Rust declared for a single type of object.
+    pub get_element: unsafe extern "C" fn(
+        thread: *mut Thread,
+        tail: *const FieldName,
+        object: *mut RawObject,
+        index: usize,
+        ty: u32,
+        out: *mut c_void,
+    ) -> Status,
+    /// Writes an element of the same. `value` points to a `ty`.
+    pub set_element: unsafe extern "C" fn(
+        thread: *mut Thread,
+        tail: *const FieldName,
+        object: *mut RawObject,
+        index: usize,
+        ty: u32,
+        value: *const c_void,
+    ) -> Status,
+    /// Allocates an instance whose tail has `length` zeros. It may collect.
+    pub new_object_with_tail: unsafe extern "C" fn(
+        thread: *mut Thread,
+        klass: *const Class,
+        length: usize,
+        out: *mut *mut RawObject,
+    ) -> Status,
+    /// Whether the object is of the class or of a subclass. It takes constant time.
+    pub is_instance: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        klass: *const Class,
+        out: *mut bool,
+    ) -> Status,
+    /// The tagged value that refers to the object.
+    pub tag_object:
+        unsafe extern "C" fn(thread: *mut Thread, object: *mut RawObject, out: *mut u64) -> Status,
+    /// The object that a tagged value refers to, or null if it is not a reference.
+    pub untag_object:
+        unsafe extern "C" fn(thread: *mut Thread, value: u64, out: *mut *mut RawObject) -> Status,
+    /// Makes a reference that follows the object but does not keep it alive. Threads may share it.
+    pub weak_new: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        out: *mut *mut Weak,
+    ) -> Status,
+    /// The present address of its object, or null once that is dead.
+    pub weak_get: unsafe extern "C" fn(
+        thread: *mut Thread,
+        weak: *const Weak,
+        out: *mut *mut RawObject,
+    ) -> Status,
+    /// Frees what `weak_new` made, on any thread. It ignores null.
+    pub weak_free: unsafe extern "C" fn(weak: *mut Weak) -> Status,
 }
 
 /// The helpers.
@@ -253,7 +326,7 @@ pub const HELPERS: Helpers = Helpers {
     array_compare: kernels::array_compare,
     array_hash_code: kernels::array_hash_code,
     array_copy: kernels::array_copy,
-    array_fill: kernels::array_fill,
+    array_fill: elements::array_fill,
     count_ascii: kernels::count_ascii,
     compress: kernels::compress,
     inflate: kernels::inflate,
@@ -264,4 +337,16 @@ pub const HELPERS: Helpers = Helpers {
     string_hash_code: kernels::string_hash_code,
     string_index_of: kernels::string_index_of,
     string_index_of_char: kernels::string_index_of_char,
+    write_barrier: elements::write_barrier,
+    write_barrier_tagged: elements::write_barrier_tagged,
+    verify: thread::verify,
+    get_element: elements::get_element,
+    set_element: elements::set_element,
+    new_object_with_tail: objects::new_object_with_tail,
+    is_instance: objects::is_instance,
+    tag_object: exchange::tag_object,
+    untag_object: exchange::untag_object,
+    weak_new: weak::new,
+    weak_get: weak::get,
+    weak_free: weak::free,
 };

@@ -1,13 +1,10 @@
 //! The helpers for arrays and strings. They check classes and ranges, and then call `intrinsics`.
 
-use super::fields::read;
-use super::status::non_null;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
 use crate::runtime::layout::{ClassWord, Sequence, Shape};
-use crate::{Mutator, Object, Ref, Slice, Str, Tagged, Type, Value};
+use crate::{Mutator, Ref, Slice, Str, Type, Value};
 use intrinsics::{Element, PaddedRacy, Racy, array, latin1};
-use std::ffi::c_void;
 
 /// An array whose element type is known only at run time.
 #[derive(Clone, Copy)]
@@ -72,19 +69,11 @@ impl<'m> AnyArray<'m> {
     }
 
     /// # Safety
-    /// The elements are `T`s, and the range lies within them.
+    /// As for [`all`](Self::all). Only what the array accepts is stored.
     #[inline(always)]
-    unsafe fn slice<T: Value>(self, at: usize, count: usize) -> Slice<'m, T> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            Slice::new(
-                self.object,
-                Sequence::elements::<T::Raw>(self.object.object)
-                    .add(at)
-                    .cast(),
-                count,
-            )
-        }
+    unsafe fn slice<T: Value>(self, at: usize, count: usize) -> Result<Slice<'m, T>, Status> {
+        // SAFETY: the caller's promise, and `start` checks the range.
+        Ok(unsafe { Slice::new(self.object, self.start(at, count)?, count) })
     }
 
     /// The address of the first of `count` elements.
@@ -169,34 +158,8 @@ pub(super) unsafe extern "C" fn array_copy(
         let source = AnyArray::new(source, m)?;
         let destination = source.twin(destination)?;
         by_type!(source.element, T => {
-            array::copy(source.range::<T>(from, count)?, destination.range(to, count)?)
-                .map_err(|_| Status::OutOfBounds)
-        }, _ => {
-            source.start(from, count).and(destination.start(to, count))?;
-            match source.element {
-                Type::Tagged => destination.slice::<Tagged>(to, count).copy_from(source.slice(from, count))?,
-                _ => destination.slice::<Object>(to, count).copy_from(source.slice(from, count))?,
-            }
-            Ok(())
+            Ok(destination.slice::<T>(to, count)?.copy_from(source.slice(from, count)?)?)
         })
-    })
-}
-
-pub(super) unsafe extern "C" fn array_fill(
-    thread: *mut Thread,
-    raw: *mut RawObject,
-    at: usize,
-    count: usize,
-    ty: u32,
-    value: *const c_void,
-) -> Status {
-    // SAFETY: the contract of `Helpers`, and `T` is the type of the elements and of the value.
-    Status::of(|| unsafe {
-        let a = AnyArray::new(raw, running(thread)?)?.of(ty.try_into()?)?;
-        non_null(value)?;
-        by_type!(a.element, T => {
-            a.range(at, count).map(|range| array::fill(range, read::<T>(value)))
-        }, _ => Err(Status::WrongType))
     })
 }
 

@@ -1,15 +1,33 @@
 //! Where the state of each fast path is.
 
 use super::Thread;
-use crate::runtime::layout::{Header, Sequence};
+use crate::runtime::class::Scope;
+use crate::runtime::layout::{Header, Sequence, Word};
 use crate::{Class, FieldId, Type};
-use alloc_point::AllocationPoint;
+use alloc_point::{AllocationPoint, barrier};
 use barriers::sync::AtomicU64;
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ptr;
 
 /// Offsets in bytes, and constants. They depend on the target and on the version of this crate.
+///
+/// ```text
+/// poll        if the 32 bits at [thread + thread_poll] are not zero: poll(thread)
+///
+/// allocate    point = [thread + thread_point]
+///             object = [point + point_init]
+///             if object + size > [point + point_limit]: call new_object
+///             [point + point_init] = object + size
+///             store the class word at object_class, and zero the rest
+///
+/// store a     table = object & ~barrier_chunk_mask
+/// reference   state = the byte at table + ((object >> barrier_page_shift) & barrier_table_mask)
+///             if state & barrier_watched: write_barrier(thread, object, slot, value)
+///             [slot] = value, with release
+/// ```
+///
+/// The sequences for locks are those of the `monitors` crate's `layout` module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 #[non_exhaustive]
@@ -34,12 +52,33 @@ pub struct Layout {
     pub object_lock: usize,
     /// In an array: its 32-bit length.
     pub array_length: usize,
-    /// In an array: its first element.
-    pub array_elements: usize,
+    /// In an array of primitives: its first element.
+    pub primitive_elements: usize,
+    /// In an array of references or tagged values: its first element. Stores need the write barrier.
+    pub traced_elements: usize,
     /// The bit of a ticket that sends an exit to the helper.
     pub ticket_closed: u32,
     /// Whether 64-bit atomics are instructions here. If not, 64-bit fields need the helpers.
     pub native_64: bool,
+    /// The bits of an object's address that are cleared to find its table of page states.
+    pub barrier_chunk_mask: usize,
+    /// The shift that turns an address into a page number.
+    pub barrier_page_shift: u32,
+    /// The bits of a page number that index the table.
+    pub barrier_table_mask: usize,
+    /// The bit of a page's state that sends a store to the write barrier's helper.
+    pub barrier_watched: u8,
+    /// The least tagged value that is a reference. Those below it are the host's constants.
+    pub tagged_first_reference: u64,
+    /// How many tagged values, from that one, are references.
+    pub tagged_references: u64,
+    /// Whether a tagged reference is the object's address. If not, it needs the helpers.
+    pub tagged_is_address: bool,
+    /// What is added to the 32 bits of an integer to tag it.
+    pub tagged_int: u64,
+    /// What is added to the bits of a float to tag it. A NaN for which that carries is replaced by
+    /// the one whose bits are `0x7FF8 << 48`.
+    pub tagged_float_offset: u64,
 }
 
 /// The layout on this target.
@@ -54,9 +93,19 @@ pub const LAYOUT: Layout = Layout {
     object_class: offset_of!(Header, class),
     object_lock: offset_of!(Header, lock),
     array_length: offset_of!(Sequence, length),
-    array_elements: size_of::<Sequence>(),
+    primitive_elements: size_of::<Sequence>(),
+    traced_elements: size_of::<Sequence>(),
     ticket_closed: monitors::layout::TICKET_CLOSED,
     native_64: AtomicU64::is_always_lock_free(),
+    barrier_chunk_mask: barrier::CHUNK_MASK,
+    barrier_page_shift: barrier::PAGE_SHIFT,
+    barrier_table_mask: barrier::TABLE_MASK,
+    barrier_watched: barrier::WATCHED,
+    tagged_first_reference: Word::FIRST_ADDRESS,
+    tagged_references: 1 << Word::ADDRESS_BITS,
+    tagged_is_address: Word::IS_POINTER || usize::BITS < u64::BITS,
+    tagged_int: Word::INT_TAG,
+    tagged_float_offset: Word::FLOAT_OFFSET,
 };
 
 /// What generated code needs to allocate or recognise an instance. It never changes.
@@ -65,7 +114,8 @@ pub const LAYOUT: Layout = Layout {
 pub struct ClassLayout {
     /// The class word of every object of the class.
     pub word: u32,
-    /// An instance's size, a multiple of 8. It is zero for arrays and strings.
+    /// An instance's size, a multiple of 8, with an empty tail if it has one. It is zero for arrays,
+    /// strings and any other class whose objects cannot be made from zeros.
     pub size: usize,
 }
 
@@ -73,12 +123,16 @@ pub struct ClassLayout {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FieldLayout {
-    /// The class word of the objects that have the field.
+    /// The word of the class that declares the field. Its subclasses have the field too.
     pub class_word: u32,
-    /// An instance field's offset in its object, or zero for a static field.
-    pub offset: usize,
-    /// A static field's address, or null for an instance field.
-    pub address: *mut c_void,
+    /// An instance field's offset, or that of a tail's first element; zero for a static field.
+    /// Storing a reference or a tagged value there needs the write barrier.
+    pub instance_offset: usize,
+    /// The offset of a tail's 32-bit length, or zero if the field is not a tail.
+    pub tail_length_offset: usize,
+    /// A static field's address, or null. Only the `set_static` helper may store a reference or a
+    /// tagged value there.
+    pub static_address: *mut c_void,
     /// The field's type.
     pub ty: Type,
     /// Whether accesses must be sequentially consistent.
@@ -105,16 +159,11 @@ impl FieldId {
     /// Where the field is, and how to access it.
     pub fn layout(&self) -> FieldLayout {
         let field = self.data;
-        let (offset, address) = match self.is_static() {
-            true => (
-                0,
-                self.class
-                    .data()
-                    .statics
-                    .as_ptr()
-                    .wrapping_add(field.offset),
-            ),
-            false => (field.offset, ptr::null_mut()),
+        let statics = self.class.data().statics.as_ptr();
+        let (instance_offset, tail_length_offset, address) = match field.scope {
+            Scope::Instance => (field.offset, 0, ptr::null_mut()),
+            Scope::Tail => (self.class.instance_size, field.offset, ptr::null_mut()),
+            Scope::Static => (0, 0, statics.wrapping_add(field.offset)),
         };
         let target_word = if let Some(target) = field.target {
             let target = self.class.runtime.model().classes.find_type(target.id);
@@ -124,8 +173,9 @@ impl FieldId {
         };
         FieldLayout {
             class_word: self.class.word.0,
-            offset,
-            address: address.cast(),
+            instance_offset,
+            tail_length_offset,
+            static_address: address.cast(),
             ty: field.ty,
             is_volatile: field.is_volatile,
             target_word,

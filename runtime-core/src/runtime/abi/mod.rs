@@ -2,7 +2,7 @@
 //!
 //! [`LAYOUT`] has the offsets and [`HELPERS`] the functions. Both start from a [`Thread`]. Code that
 //! keeps references across a collection shows them to the collector with a [`Scanner`].
-//! `docs/abi.md` gives each inline sequence.
+//! [`Layout`] gives the inline sequences. Every inline store of a reference needs the write barrier.
 //!
 //! ```
 //! use runtime_core::abi::{HELPERS, Status, Thread};
@@ -19,23 +19,31 @@
 //! # Ok::<(), runtime_core::Error>(())
 //! ```
 
-/// Evaluates `$primitive` with `$T` as the Rust type of `$type`, or else `$reference`.
+/// Evaluates `$body` with `$T` as the Rust type of `$type`. Given `$traced`, it evaluates that in its
+/// place for references and tagged values.
 macro_rules! by_type {
-    ($type:expr, $T:ident => $primitive:expr, _ => $reference:expr) => {
-        by_type!($type, $T, $primitive, $reference, Boolean bool, Byte i8, Char u16, Short i16,
+    ($type:expr, $T:ident => $body:expr $(, _ => $traced:expr)?) => {
+        by_type!(@match $type, $T, $body, [$($traced)?], Boolean bool, Byte i8, Char u16, Short i16,
             Int i32, Long i64, Float f32, Double f64, U8 u8, U32 u32, U64 u64)
     };
-    ($type:expr, $T:ident, $primitive:expr, $reference:expr, $($java:ident $rust:ty),+) => {
+    (@match $type:expr, $T:ident, $body:expr, $traced:tt, $($variant:ident $rust:ty),+) => {
         match $type {
-            $(crate::Type::$java => {
-                type $T = $rust;
-                $primitive
-            })+
-            crate::Type::Reference | crate::Type::Tagged => $reference,
+            $(crate::Type::$variant => by_type!(@arm $T = $rust, $body, []),)+
+            crate::Type::Reference => by_type!(@arm $T = crate::Object, $body, $traced),
+            crate::Type::Tagged => by_type!(@arm $T = crate::Tagged, $body, $traced),
         }
+    };
+    (@arm $T:ident = $rust:ty, $body:expr, []) => {{
+        type $T = $rust;
+        $body
+    }};
+    (@arm $T:ident = $rust:ty, $body:expr, [$instead:expr]) => {
+        $instead
     };
 }
 
+mod elements;
+mod exchange;
 mod fields;
 mod helpers;
 mod kernels;
@@ -44,6 +52,7 @@ mod objects;
 mod roots;
 mod status;
 mod thread;
+mod weak;
 
 pub use super::roots::RawObject;
 pub use crate::Pin;

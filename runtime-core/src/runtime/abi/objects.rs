@@ -4,6 +4,7 @@ use super::status::borrow;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
 use crate::runtime::layout::{Header, Sequence, Shape};
+use crate::runtime::object::allocate_array;
 use crate::{Class, Mutator, Type};
 use intrinsics::Text;
 use monitors::{LockWord, NotOwner, Owner, Wake};
@@ -23,6 +24,36 @@ pub(super) unsafe extern "C" fn new_object(
     }
 }
 
+pub(super) unsafe extern "C" fn new_object_with_tail(
+    thread: *mut Thread,
+    class: *const Class,
+    length: usize,
+    out: *mut *mut RawObject,
+) -> Status {
+    // SAFETY: the contract of `Helpers`.
+    unsafe {
+        Status::writing(out, || {
+            Ok(running(thread)?
+                .new_object_with_tail(borrow(class)?, length)?
+                .as_raw())
+        })
+    }
+}
+
+pub(super) unsafe extern "C" fn is_instance(
+    thread: *mut Thread,
+    raw: *mut RawObject,
+    class: *const Class,
+    out: *mut bool,
+) -> Status {
+    // SAFETY: the contract of `Helpers`.
+    unsafe {
+        Status::writing(out, || {
+            Ok(object(raw, running(thread)?)?.is_instance_of(borrow(class)?))
+        })
+    }
+}
+
 pub(super) unsafe extern "C" fn new_array(
     thread: *mut Thread,
     class: *const Class,
@@ -32,15 +63,13 @@ pub(super) unsafe extern "C" fn new_array(
     // SAFETY: the contract of `Helpers`, and the element type is the class's.
     unsafe {
         Status::writing(out, || {
-            let (m, class) = (running(thread)?, borrow(class)?);
+            let (mut m, class) = (running(thread)?, borrow(class)?);
             let Shape::Array(element) = class.data().shape else {
                 return Err(Status::WrongClass);
             };
-            Ok(
-                crate::runtime::object::allocate_array(&mut &mut *m, class, element, length)?
-                    .as_ptr()
-                    .cast(),
-            )
+            Ok(allocate_array(&mut m, class, element, length)?
+                .as_ptr()
+                .cast())
         })
     }
 }

@@ -33,8 +33,8 @@ pub struct Scanner {
 }
 
 impl Runtime {
-    /// Has each collection call `scan`, which passes its argument the address of each reference that
-    /// it keeps. The collector updates them in place.
+    /// Has each pause call `scan`, which passes its argument the address of each reference that
+    /// it keeps. Each is up to date when that call returns. They need no write barrier.
     ///
     /// # Safety
     /// Each slot is aligned and writable, and holds null or an object of this runtime. `scan` runs on

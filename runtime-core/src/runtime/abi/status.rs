@@ -15,7 +15,7 @@ pub enum Status {
     NullPointer = 1,
     /// An address was not aligned.
     Misaligned = 2,
-    /// A number was not a type, a name was not UTF-8, or a heap limit was too small.
+    /// A number was not a type or a tagged value, a name was not UTF-8, or a heap limit was too small.
     BadArgument = 3,
     /// The thread is in a blocked region.
     Blocked = 4,
@@ -37,7 +37,7 @@ pub enum Status {
     WrongClass = 12,
     /// A field or element was used as a type that it does not have.
     WrongType = 13,
-    /// A static field was used as an instance field, or the reverse.
+    /// A static field, an instance field or a tail was used as one of the others.
     WrongScope = 14,
     /// No class has this name yet.
     UnknownClass = 15,
@@ -47,7 +47,7 @@ pub enum Status {
     Duplicate = 17,
     /// There would be too many classes, fields or threads.
     TooMany = 18,
-    /// The heap is corrupt, or could not stop a thread.
+    /// The heap is corrupt, as after a store without the write barrier, or could not stop a thread.
     Broken = 19,
     /// Rust code panicked, which is a bug.
     Panic = 20,
@@ -108,13 +108,8 @@ impl TryFrom<u32> for Type {
 
     #[inline]
     fn try_from(number: u32) -> Result<Self, Status> {
-        use Type::*;
-        [
-            Boolean, Byte, Char, Short, Int, Long, Float, Double, Reference,
-        ]
-        .into_iter()
-        .find(|&ty| ty as u32 == number)
-        .ok_or(Status::BadArgument)
+        let found = Self::ALL.get(number as usize);
+        found.copied().ok_or(Status::BadArgument)
     }
 }
 

@@ -109,6 +109,11 @@ pub(super) unsafe extern "C" fn collect(thread: *mut Thread) -> Status {
     Status::of(|| Ok(unsafe { running(thread) }?.collect()?))
 }
 
+pub(super) unsafe extern "C" fn verify(thread: *mut Thread) -> Status {
+    // SAFETY: the contract of `Helpers`.
+    Status::of(|| Ok(unsafe { running(thread) }?.verify()?))
+}
+
 pub(super) unsafe extern "C" fn set_blocked<const BLOCKED: bool>(thread: *mut Thread) -> Status {
     Status::of(|| {
         // SAFETY: the contract of `Helpers`.

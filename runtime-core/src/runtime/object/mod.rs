@@ -21,6 +21,8 @@ pub(crate) use array::allocate_array;
 pub use class::Class;
 pub use field::Field;
 pub use field_id::{FieldId, FieldName};
+#[cfg(feature = "abi")]
+pub(crate) use place::Place;
 pub use reference::Ref;
 pub use root::Root;
 pub use slice::{Iter, Slice};

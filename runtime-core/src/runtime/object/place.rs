@@ -24,7 +24,7 @@ enum Holder<'m> {
 }
 
 /// A slot that holds a `T`. The values given to it are of its mutator's runtime.
-pub(super) struct Place<'m, T: Value> {
+pub(crate) struct Place<'m, T: Value> {
     /// Not a reference, since the barrier's log keeps it for the collector.
     slot: NonNull<T::Raw>,
     is_volatile: bool,
@@ -37,7 +37,7 @@ impl<'m, T: Value> Place<'m, T> {
     /// `slot` lies in `object` and holds a `T`. The caller stores only values that the slot accepts,
     /// from the same runtime.
     #[inline(always)]
-    pub(super) unsafe fn new(object: Ref<'m>, slot: *mut u8, is_volatile: bool) -> Self {
+    pub(crate) unsafe fn new(object: Ref<'m>, slot: *mut u8, is_volatile: bool) -> Self {
         Self {
             // SAFETY: it lies in an object.
             slot: unsafe { NonNull::new_unchecked(slot.cast()) },
@@ -130,7 +130,7 @@ impl<'m, T: Value> Place<'m, T> {
 
     /// Tells the collector that `value` is about to be stored, if it is a reference (object.barrier).
     #[inline(always)]
-    fn barrier(&self, value: T::Read<'m>) {
+    pub(crate) fn barrier(&self, value: T::Read<'m>) {
         let Some(new) = T::referent(value) else {
             return;
         };
