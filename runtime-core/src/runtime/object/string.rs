@@ -379,3 +379,21 @@ fn write_chars(f: &mut fmt::Formatter<'_>, mut chars: impl Iterator<Item = char>
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hash_of_zero_is_remembered() -> Result<(), Error> {
+        let m = crate::Runtime::new(Default::default())?.attach("test")?;
+        for text in ["", "\0\0\0", "pollinating sandboxes"] {
+            let string = m.alloc_string(text)?;
+            assert_eq!([string.hash_code(), string.hash_code()], [0, 0]);
+            // SAFETY: a string has this field.
+            let cache = unsafe { cell::<i32>(string.slot(offset_of!(Sequence, hash))) };
+            assert_ne!(cache.load(), 0);
+        }
+        Ok(())
+    }
+}

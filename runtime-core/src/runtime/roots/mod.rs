@@ -10,6 +10,8 @@ mod orphans;
 mod scanners;
 mod stack;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use chunk::{RootSlot, TableId};
 pub(crate) use lease::{FilledSlot, Lease};

@@ -77,3 +77,8 @@ impl Orphans {
             });
     }
 }
+
+#[cfg(loom)]
+pub(super) fn is_empty() -> bool {
+    ORPHANS.first.load(Ordering::Relaxed).is_null()
+}

@@ -1,0 +1,121 @@
+//! Allocation through `&Mutator`.
+
+use crate::{Outcome, attach, attach_with, scaled};
+use runtime_core::{Array, Class, Config, Error, Mutator, Object, Ref, alloc_point, class};
+
+class! {
+    struct Link { next: Link, number: u64 }
+    struct Row { cells: [i64] }
+}
+
+const LIMIT: usize = 1 << 20;
+
+fn list<'m>(m: &'m Mutator, links: &Class<Link>, length: usize) -> Result<Ref<'m, Link>, Error> {
+    (1..length).try_fold(m.alloc(links)?, |next, number| {
+        let link = m.alloc(links)?;
+        link.set(Link::next, next);
+        link.set(Link::number, number as u64);
+        Ok(link)
+    })
+}
+
+#[test]
+fn references_stay_good_until_the_poll_that_allocation_makes_due() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().stress(true));
+    let head = list(&m, &runtime.class()?, 100)?;
+    let numbers = std::iter::successors(Some(head), |link| link.get(Link::next));
+    assert!(
+        numbers
+            .map(|link| link.get(Link::number))
+            .eq((0..100).rev())
+    );
+    assert_eq!(runtime.stats().heap.collections, 0);
+    assert!(m.is_poll_due());
+    m.poll();
+    assert!(!m.is_poll_due() && runtime.stats().heap.collections > 0);
+    Ok(())
+}
+
+#[test]
+fn a_heap_full_of_garbage_asks_for_a_poll() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
+    let bytes = runtime.class::<Array<u8>>()?;
+    for length in [4000, 100_000] {
+        let refusal = (0..=LIMIT / length).find_map(|_| m.alloc_array(&bytes, length).err());
+        assert_eq!(refusal, Some(Error::PollNeeded));
+        assert!(m.is_poll_due());
+        m.poll();
+        m.alloc_array(&bytes, length)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_step_that_cannot_fit_is_out_of_memory() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
+    let bytes = runtime.class::<Array<u8>>()?;
+    let fill = |m: &Mutator, total| {
+        (0..total / 4000).try_for_each(|_| m.alloc_array(&bytes, 4000).map(drop))
+    };
+    let error = m.retry(|m| fill(m, 2 * LIMIT)).unwrap_err();
+    assert!(
+        matches!(error, Error::Heap(alloc_point::Error::OutOfMemory { .. })),
+        "{error}"
+    );
+    (0..scaled(20)).try_for_each(|_| m.retry(|m| fill(m, LIMIT / 2)))
+}
+
+#[test]
+fn another_mutators_need_for_a_poll_is_not_retried() {
+    assert_eq!(
+        attach().1.retry(|_| Err::<(), _>(Error::PollNeeded)),
+        Err(Error::PollNeeded)
+    );
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "fills megabytes")]
+fn large_objects_are_zero_in_reused_memory() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(8 * LIMIT));
+    let (rows, longs) = (runtime.class::<Row>()?, runtime.class::<Array<i64>>()?);
+    let dirty = |cells: runtime_core::Slice<i64>| {
+        assert!(cells.into_iter().all(|cell| cell == 0));
+        cells.fill(-1)
+    };
+    for length in [4090, 4094, 4095, 4096, 50_000].repeat(30) {
+        dirty(m.new_array(&longs, length)?.as_slice())?;
+        dirty(m.new_object_with_tail(&rows, length)?.tail(Row::cells))?;
+        m.retry(|m| dirty(m.alloc_array(&longs, length)?.as_slice()))?;
+    }
+    m.verify()
+}
+
+#[test]
+fn bad_requests_are_typed_errors() -> Outcome {
+    let ((runtime, m), (_, other)) = (attach(), attach());
+    let (rows, links) = (runtime.class::<Row>()?, runtime.class::<Link>()?);
+    let arrays = runtime.class::<Array<Object>>()?;
+    assert_eq!(
+        m.alloc_with_tail(&rows, usize::MAX).err(),
+        Some(Error::TooLong(usize::MAX))
+    );
+    assert_eq!(
+        m.alloc_array(&arrays, 1 << 31).err(),
+        Some(Error::TooLong(1 << 31))
+    );
+    assert!(matches!(
+        m.alloc_with_tail(&links, 1),
+        Err(Error::BadTail(_))
+    ));
+    assert!(matches!(m.alloc(&arrays), Err(Error::WrongClass(_))));
+    assert_eq!(other.alloc(&links).err(), Some(Error::WrongRuntime));
+    assert_eq!(
+        other.alloc_with_tail(&rows, 1).err(),
+        Some(Error::WrongRuntime)
+    );
+    assert_eq!(
+        other.alloc_array(&arrays, 1).err(),
+        Some(Error::WrongRuntime)
+    );
+    Ok(())
+}
