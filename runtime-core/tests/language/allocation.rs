@@ -40,13 +40,32 @@ fn references_stay_good_until_the_poll_that_allocation_makes_due() -> Outcome {
 fn a_heap_full_of_garbage_asks_for_a_poll() -> Outcome {
     let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
     let bytes = runtime.class::<Array<u8>>()?;
-    for length in [4000, 100_000] {
+    for length in [4000, 100_000, 300_000].repeat(scaled(3)) {
         let refusal = (0..=LIMIT / length).find_map(|_| m.alloc_array(&bytes, length).err());
         assert_eq!(refusal, Some(Error::PollNeeded));
         assert!(m.is_poll_due());
         m.poll();
         m.alloc_array(&bytes, length)?;
     }
+    Ok(())
+}
+
+#[test]
+fn a_heap_full_of_live_objects_is_out_of_memory_after_a_poll() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
+    let (bytes, mut kept, mut polls) = (runtime.class::<Array<u8>>()?, Vec::new(), 0);
+    let error = loop {
+        match m.alloc_array(&bytes, 4000).map(Ref::root) {
+            Ok(array) => kept.push(array),
+            Err(Error::PollNeeded) if polls < 100 => (polls, ()) = (polls + 1, m.poll()),
+            Err(error) => break error,
+        }
+    };
+    assert!(
+        matches!(error, Error::Heap(alloc_point::Error::OutOfMemory { .. })),
+        "{error}"
+    );
+    assert!(polls > 0 && kept.len() * 4000 > LIMIT / 2);
     Ok(())
 }
 

@@ -44,6 +44,10 @@ fn a_subclass_has_its_own_fields_and_the_inherited_ones() -> Outcome {
         (u32::MAX, u64::MAX)
     );
     assert!(runt.tail(Runt::spots).into_iter().eq([7; 3]));
+    assert_eq!(
+        [2, 3].map(|index| runt.tail(Runt::spots).get(index)),
+        [Some(7), None]
+    );
     assert_eq!(runt.class().field("nose")?.get::<u32>(runt), Ok(u32::MAX));
     Ok(())
 }
@@ -59,6 +63,7 @@ fn a_type_test_follows_the_hierarchy_at_every_depth() -> Outcome {
                 let marks = |all: [bool; 8]| all.map(|is| if is { "x" } else { "." }).concat();
                 assert_eq!(marks([$(object.downcast::<$class>().is_some()),+]), expected);
                 assert_eq!(marks(classes.each_ref().map(|class| object.is_instance_of(class))), expected);
+                assert_eq!(marks([$(object.as_instance_of(&runtime.class::<$class>()?).is_some()),+]), expected);
                 assert!(object.downcast::<Str>().is_none() && object.downcast::<Array<Dog>>().is_none());
             }
         };

@@ -176,12 +176,10 @@ impl ClassData {
         self.lineage.iter().rev().map(|class| class.word)
     }
 
-    /// Whether it is `other` or a subclass of it. Both are of one runtime.
+    /// Whether it is `other`, which has `depth` superclasses, or a subclass of it.
     #[inline]
-    pub(crate) fn extends(&self, other: &Self) -> bool {
-        self.lineage
-            .get(other.depth())
-            .is_some_and(|class| class.word == other.word)
+    pub(crate) fn extends(&self, other: ClassWord, depth: usize) -> bool {
+        self.lineage.get(depth).is_some_and(|class| class.word == other)
     }
 
     /// Whether its objects are of the Rust type `target`.

@@ -121,14 +121,28 @@ impl Mutator {
     #[cold]
     #[inline(never)]
     unsafe fn take(&self, size: usize, zeroed: bool) -> Result<NonNull<u8>, Error> {
+        /// A few small objects, such as one instruction of an interpreter makes.
+        const SMALL_STEP: usize = 64 << 10;
+        const LEAST_REFILL: usize = SMALL_STEP / 8;
+
         // SAFETY: the same contract.
-        Ok(unsafe {
+        let bytes = unsafe {
             if zeroed {
                 self.heap.take_zeroed(size)
             } else {
                 self.heap.take(size)
             }
-        }?)
+        };
+        let taken = self.taken_since_poll.get();
+        self.taken_since_poll
+            .set(taken.saturating_add(size.max(LEAST_REFILL)));
+        bytes.map_err(|error| match error {
+            // The heap takes all since the last poll to be one step. It may be garbage by now.
+            alloc_point::Error::OutOfMemory { .. } if taken > SMALL_STEP && !self.is_in_step => {
+                Error::PollNeeded
+            }
+            error => error.into(),
+        })
     }
 
     /// # Safety
@@ -188,7 +202,8 @@ impl Mutator {
     ///
     /// # Errors
     /// Also [`Error::PollNeeded`] when there is no room without a collection. [`Error::Heap`] means
-    /// that a poll would not help.
+    /// that a poll would not help. To repeat a step that allocates much, use [`retry`](Self::retry),
+    /// which can tell when the whole of it will never fit.
     #[inline(always)]
     pub fn alloc<T: Managed>(&self, class: &Class<T>) -> Result<Ref<'_, T>, Error> {
         new_instance(self, class)
@@ -234,7 +249,10 @@ impl Mutator {
     ) -> Result<R, Error> {
         loop {
             self.poll();
-            match step(self) {
+            self.is_in_step = true;
+            let result = step(self);
+            self.is_in_step = false;
+            match result {
                 // If no poll is due, the error is another mutator's.
                 Err(Error::PollNeeded) if self.is_poll_due() => {}
                 result => return result,

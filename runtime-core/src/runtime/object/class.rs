@@ -19,6 +19,8 @@ pub struct Class<T = Object> {
     /// Without any tail. It is zero for arrays, strings and Rust data.
     pub(crate) instance_size: usize,
     pub(super) tail: Option<Tail>,
+    /// The number of its superclasses.
+    depth: usize,
     /// The address of the runtime's model if the fast path can allocate it, and otherwise zero. So
     /// one comparison checks both the runtime and the size.
     fast_in: usize,
@@ -48,6 +50,7 @@ impl<T: Managed> Class<T> {
             header: RawHeader::fresh(word),
             instance_size,
             tail,
+            depth,
             kind: PhantomData,
         }
     }
@@ -182,7 +185,7 @@ impl Runtime {
     }
 }
 
-impl<T: Managed> Ref<'_, T> {
+impl<'m, T: Managed> Ref<'m, T> {
     /// The object's own class, which may be a subclass of `T`.
     pub fn class(self) -> Class<T> {
         // SAFETY: the word is from this runtime, and its objects are `T`s.
@@ -190,9 +193,19 @@ impl<T: Managed> Ref<'_, T> {
     }
 
     /// Whether the object is of `class` or a subclass: Java's `instanceof`. It takes constant time.
-    #[inline]
+    #[inline(always)]
     pub fn is_instance_of<U>(self, class: &Class<U>) -> bool {
-        self.mutator.runtime == class.runtime
-            && (self.class_word() == class.word || self.class_data().extends(class.data()))
+        let is_subclass = || class.tail.is_none() && self.class_data().extends(class.word, class.depth);
+        self.mutator.runtime == class.runtime && (self.class_word() == class.word || is_subclass())
+    }
+
+    /// The same object as a `U`, if it [is an instance of](Self::is_instance_of) `class`.
+    ///
+    /// It is faster than [`downcast`](Self::downcast) when the object is of exactly that class, or the
+    /// class has a tail, since it then compares one word.
+    #[inline(always)]
+    pub fn as_instance_of<U: Managed>(self, class: &Class<U>) -> Option<Ref<'m, U>> {
+        // SAFETY: the objects of `class` and its subclasses are `U`s.
+        self.is_instance_of(class).then(|| unsafe { Ref::new(self.object, self.mutator) })
     }
 }

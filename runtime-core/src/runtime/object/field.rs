@@ -112,10 +112,11 @@ macro_rules! class {
             )),*]);
         }
 
-        // SAFETY: its instances start with the fields of its superclass.
+        // SAFETY: its instances start with the fields of its superclass. That is not named here,
+        // where the type parameter could change what the caller's tokens mean.
         unsafe impl<__Ancestor: $crate::Managed> $crate::Extends<__Ancestor> for $class
         where
-            $crate::class!(@super $($super)?): $crate::Extends<__Ancestor>,
+            <$class as $crate::Managed>::Super: $crate::Extends<__Ancestor>,
         {
         }
 

@@ -82,7 +82,14 @@ impl<'m, T: Value> Slice<'m, T> {
         self.length == 0
     }
 
-    /// Reads an element.
+    /// Reads an element, or gives `None` if there is none at `index`.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Option<T::Read<'m>> {
+        // SAFETY: in bounds.
+        (index < self.length).then(|| unsafe { self.place_unchecked(index) }.load())
+    }
+
+    /// Like [`get`](Self::get), with an error.
     ///
     /// # Errors
     /// [`Error::OutOfBounds`].

@@ -371,6 +371,8 @@ impl Stacks {
             stack.key.set(Some(self.next_key));
             self.all.insert(self.next_key, stack);
             self.next_key += 1;
+            // So that the first store after a pause never has to allocate.
+            self.written.reserve(self.all.len());
         }
         stack.position.set(self.written.len());
         self.written.push(stack);

@@ -47,10 +47,10 @@ impl RootTable {
     /// Exchanges `crowded` for a written chunk that is at most half full. If the system refuses a
     /// new one, any empty slot will do.
     ///
-    /// A new chunk goes just behind the hand, after `PROBES` crowded ones. The next round finds room
-    /// there, so the time for each root and the memory for each live root are both constant.
+    /// A new chunk goes before the last of `PROBES` crowded ones, where the same search finds it in the
+    /// next round. So the time for each root and the memory for each live root are both constant.
     pub(super) fn lease(&self, crowded: Link) -> Link {
-        const PROBES: usize = 4;
+        const PROBES: usize = 5;
 
         let mut chunks = self.chunks.lock();
         if let Some(chunk) = crowded {
@@ -154,10 +154,10 @@ impl Chunks {
         self.hand
     }
 
-    /// Links `chunk` in after the hand, which moves to it.
+    /// Links `chunk` in before the hand, which moves back to it.
     fn insert(&mut self, chunk: ChunkPtr) -> ChunkPtr {
-        let next = self.hand.map_or(self.first, |hand| hand.next.get());
-        self.join(self.hand, Some(chunk));
+        let next = self.hand.or(self.first);
+        self.join(next.and_then(|next| next.previous.get()), Some(chunk));
         self.join(Some(chunk), next);
         self.hand = Some(chunk);
         chunk

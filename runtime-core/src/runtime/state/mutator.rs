@@ -29,6 +29,10 @@ pub struct Mutator {
     pub(crate) runtime: Runtime,
     /// Bytes outside the heap that the heap has yet to be charged for.
     pub(super) uncharged: Cell<usize>,
+    /// About how many bytes the calls that never collect have taken since the last poll.
+    pub(crate) taken_since_poll: Cell<usize>,
+    /// Whether `retry` is running a step, all of whose allocations must fit at once.
+    pub(crate) is_in_step: bool,
 }
 
 impl Runtime {
@@ -64,6 +68,8 @@ impl Mutator {
             heap,
             runtime: runtime.clone(),
             uncharged: Cell::new(0),
+            taken_since_poll: Cell::new(0),
+            is_in_step: false,
         }
     }
 
@@ -112,6 +118,7 @@ impl Mutator {
 
     /// Does what a pause leaves to the mutators. There may have been none since the last call.
     fn after_pause(&mut self) {
+        self.taken_since_poll.set(0);
         self.stack.settle();
         self.clean_up();
     }
