@@ -4,6 +4,7 @@
 
 #[path = "../../src/runtime/roots/chunk.rs"]
 mod chunk;
+#[allow(dead_code, reason = "only the rest reports a refusal")]
 #[path = "../../src/runtime/roots/lease.rs"]
 mod lease;
 #[path = "../../src/runtime/roots/orphans.rs"]

@@ -179,7 +179,9 @@ impl ClassData {
     /// Whether it is `other`, which has `depth` superclasses, or a subclass of it.
     #[inline]
     pub(crate) fn extends(&self, other: ClassWord, depth: usize) -> bool {
-        self.lineage.get(depth).is_some_and(|class| class.word == other)
+        self.lineage
+            .get(depth)
+            .is_some_and(|class| class.word == other)
     }
 
     /// Whether its objects are of the Rust type `target`.

@@ -33,6 +33,7 @@ impl<T: Managed> Class<T> {
     pub(crate) unsafe fn new(runtime: Runtime, word: ClassWord) -> Self {
         // SAFETY: the caller's promise.
         let data = unsafe { runtime.model().classes.get(word) };
+        let depth = data.depth();
         let (instance_size, tail) = match data.shape {
             Shape::Instance { size, tail } if !data.is_data => (size, tail),
             _ => (0, None),
@@ -195,7 +196,8 @@ impl<'m, T: Managed> Ref<'m, T> {
     /// Whether the object is of `class` or a subclass: Java's `instanceof`. It takes constant time.
     #[inline(always)]
     pub fn is_instance_of<U>(self, class: &Class<U>) -> bool {
-        let is_subclass = || class.tail.is_none() && self.class_data().extends(class.word, class.depth);
+        let is_subclass =
+            || class.tail.is_none() && self.class_data().extends(class.word, class.depth);
         self.mutator.runtime == class.runtime && (self.class_word() == class.word || is_subclass())
     }
 
@@ -206,6 +208,7 @@ impl<'m, T: Managed> Ref<'m, T> {
     #[inline(always)]
     pub fn as_instance_of<U: Managed>(self, class: &Class<U>) -> Option<Ref<'m, U>> {
         // SAFETY: the objects of `class` and its subclasses are `U`s.
-        self.is_instance_of(class).then(|| unsafe { Ref::new(self.object, self.mutator) })
+        self.is_instance_of(class)
+            .then(|| unsafe { Ref::new(self.object, self.mutator) })
     }
 }

@@ -214,7 +214,11 @@ impl Drop for RootSlot {
         // ORDERING: Acquire pairs with the Release in `is_last`, and the Release below with the
         // Acquire in `Slot::contents`.
         if clones.load(Ordering::Acquire) == 0 || is_last(clones) {
+            #[cfg(not(loom))]
             object.store(ptr::null_mut(), Ordering::Release);
+            // Loom lets a compare-and-swap outlast a later store, which the memory model does not.
+            #[cfg(loom)]
+            object.swap(ptr::null_mut(), Ordering::Release);
         }
     }
 }
