@@ -136,9 +136,11 @@ pub enum Property<'m> {
 pub fn get(instance: Ref<'_, Instance>, name: Name) -> Option<Property<'_>> {
     let class = class_of(instance);
     let member = Member::find(class, name);
-    let field = match instance.tail(Instance::slots).load(member.slot.into()) {
-        Ok(value) => present(value),
-        Err(_) => find_extra(instance.get(Instance::extras), name).map(|it| it.get(Extra::value)),
+    let (slots, slot) = (instance.tail(Instance::slots), usize::from(member.slot));
+    let field = if slot < slots.len() {
+        slots.load(slot).ok().and_then(present)
+    } else {
+        find_extra(instance.get(Instance::extras), name).map(|it| it.get(Extra::value))
     };
     match field {
         Some(value) => Some(Property::Field(value)),

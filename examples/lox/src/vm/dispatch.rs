@@ -9,7 +9,7 @@ use super::class::{self, Property};
 use super::fault::Fault;
 use super::frame::{self, Call, Callee, Frame, MAX_CALLS};
 use super::program::Program;
-use super::value::{self, BoundMethod, Cell, Closure, Instance, LoxClass, code_of};
+use super::value::{self, BoundMethod, Cell, Closure, Instance, LoxClass, Native, code_of};
 use crate::bytecode::{CALLEE, Capture, Op, Register, THIS, Target};
 use crate::syntax::tree::Name;
 use runtime_core::{Array, Error, Mutator, Ref, Str, Tagged, Val};
@@ -35,9 +35,21 @@ pub enum Exit {
     Fault(Fault),
 }
 
-impl<F: Into<Fault>> From<F> for Exit {
+/// An exit in one word, made out of line. A wider error would take up the processor's registers
+/// on the fast paths too.
+struct Stop(Box<Exit>);
+
+#[cold]
+#[inline(never)]
+fn stop(exit: Exit) -> Result<(), Stop> {
+    Err(Stop(Box::new(exit)))
+}
+
+impl<F: Into<Fault>> From<F> for Stop {
+    #[cold]
+    #[inline(never)]
     fn from(fault: F) -> Self {
-        Self::Fault(fault.into())
+        Self(Box::new(Exit::Fault(fault.into())))
     }
 }
 
@@ -53,6 +65,7 @@ pub fn run(m: &Mutator, program: &Program, calls: &mut Vec<Call>, floor: usize) 
         program,
         globals: program.globals.get(m),
         callers: calls,
+        caller_ops: &mut [None; MAX_CALLS],
         floor,
         base,
         frame,
@@ -60,8 +73,8 @@ pub fn run(m: &Mutator, program: &Program, calls: &mut Vec<Call>, floor: usize) 
         pc,
     };
     let exit = loop {
-        if let Err(exit) = machine.step() {
-            break exit;
+        if let Err(Stop(exit)) = machine.step() {
+            break *exit;
         }
     };
     let (base, pc) = (machine.base, machine.pc);
@@ -72,11 +85,13 @@ pub fn run(m: &Mutator, program: &Program, calls: &mut Vec<Call>, floor: usize) 
 }
 
 /// Every method is inlined, so that these fields can live in the processor's registers.
-struct Machine<'m> {
+struct Machine<'m, 'r> {
     m: &'m Mutator,
     program: &'m Program,
     globals: Ref<'m, Array<Tagged>>,
-    callers: &'m mut Vec<Call>,
+    callers: &'r mut Vec<Call>,
+    /// The code of each caller, if it has run since the loop was entered.
+    caller_ops: &'r mut [Option<&'m [Op]>; MAX_CALLS],
     floor: usize,
     base: usize,
     frame: Frame<'m>,
@@ -84,9 +99,9 @@ struct Machine<'m> {
     pc: usize,
 }
 
-impl<'m> Machine<'m> {
+impl<'m> Machine<'m, '_> {
     #[inline(always)]
-    fn step(&mut self) -> Result<(), Exit> {
+    fn step(&mut self) -> Result<(), Stop> {
         let (frame, classes) = (self.frame, &self.program.classes);
         let op = &self.ops[self.pc];
         self.pc += 1;
@@ -266,12 +281,12 @@ impl<'m> Machine<'m> {
 
             Op::Closure { to, index } => frame.set(to, new_closure(self.program, frame, index)?),
             Op::Class { base, index } => {
-                return Err(Exit::Class {
+                return stop(Exit::Class {
                     base: self.base + base as usize,
                     index,
                 });
             }
-            Op::Print { from } => return Err(Exit::Print { from }),
+            Op::Print { from } => return stop(Exit::Print { from }),
         }
         Ok(())
     }
@@ -287,9 +302,9 @@ impl<'m> Machine<'m> {
 
     /// Every loop and every call checks, so no thread keeps a collection waiting for long.
     #[inline(always)]
-    fn check_for_poll(&self) -> Result<(), Exit> {
+    fn check_for_poll(&self) -> Result<(), Stop> {
         if self.m.is_poll_due() {
-            Err(Exit::Poll)
+            stop(Exit::Poll)
         } else {
             Ok(())
         }
@@ -309,12 +324,12 @@ impl<'m> Machine<'m> {
     }
 
     #[inline(always)]
-    fn call(&mut self, base: Register, value: Val<'m>, arguments: u8) -> Result<(), Exit> {
+    fn call(&mut self, base: Register, value: Val<'m>, arguments: u8) -> Result<(), Stop> {
         match frame::callee(&self.program.classes, self.frame, base, value, arguments)? {
             Callee::Closure(closure) => self.enter(base, closure, arguments),
-            Callee::Native(index) => Err(Exit::Native {
+            Callee::Native(native) => stop(Exit::Native {
                 base: self.base + base as usize,
-                index,
+                index: native.get(Native::index),
                 arguments,
             }),
             Callee::Finished => Ok(()),
@@ -327,13 +342,14 @@ impl<'m> Machine<'m> {
         base: Register,
         closure: Ref<'m, Closure>,
         arguments: u8,
-    ) -> Result<(), Exit> {
+    ) -> Result<(), Stop> {
         let code = code_of(closure);
         frame::check_arity(code.arity, arguments)?;
-        if self.callers.len() + 1 == MAX_CALLS {
+        if self.callers.len() >= MAX_CALLS - 1 {
             return Err(Error::StackOverflow.into());
         }
         self.frame.set(base + CALLEE, closure);
+        self.caller_ops[self.callers.len()] = Some(self.ops);
         self.callers.push(Call {
             base: self.base,
             pc: self.pc,
@@ -341,19 +357,23 @@ impl<'m> Machine<'m> {
         self.base += base as usize;
         (self.frame, self.ops, self.pc) = (Frame::at(self.m, self.base), &code.ops, 0);
         if self.base + code.registers as usize > self.m.stack().len() {
-            return Err(Exit::Poll);
+            return stop(Exit::Poll);
         }
         self.check_for_poll()
     }
 
     #[inline(always)]
-    fn leave(&mut self) -> Result<(), Exit> {
+    fn leave(&mut self) -> Result<(), Stop> {
         if self.callers.len() == self.floor {
-            return Err(Exit::Returned);
+            return stop(Exit::Returned);
         }
         let Call { base, pc } = self.callers.pop().expect("a caller");
         (self.base, self.frame) = (base, Frame::at(self.m, base));
-        (self.ops, self.pc) = (&code_of(self.frame.object(CALLEE)).ops, pc);
+        self.ops = match self.caller_ops[self.callers.len()] {
+            Some(ops) => ops,
+            None => &code_of(self.frame.object(CALLEE)).ops,
+        };
+        self.pc = pc;
         Ok(())
     }
 }

@@ -54,7 +54,7 @@ impl<'m> Frame<'m> {
 /// What is left to do for a call.
 pub enum Callee<'m> {
     Closure(Ref<'m, Closure>),
-    Native(u32),
+    Native(Ref<'m, Native>),
     /// Nothing: the result is in the frame.
     Finished,
 }
@@ -86,7 +86,7 @@ pub fn callee<'m>(
         frame.set(base + THIS, bound.get(BoundMethod::receiver));
         bound.get(BoundMethod::method).expect("a method")
     } else if let Some(native) = value.downcast::<Native>() {
-        return Ok(Callee::Native(native.get(Native::index)));
+        return Ok(Callee::Native(native));
     } else {
         return Err(Fault::Plain("Can only call functions and classes."));
     };

@@ -4,7 +4,7 @@ use super::dispatch::{self, Exit};
 use super::fault::Fault;
 use super::frame::{self, Call, Callee, Frame, MAX_CALLS};
 use super::program::Program;
-use super::value::code_of;
+use super::value::{Native, code_of};
 use super::{class, natives, print};
 use crate::bytecode::{CALLEE, Register};
 use runtime_core::{Error, Mutator, ValRoot};
@@ -58,7 +58,10 @@ impl<'scope, 'env> Thread<'scope, 'env> {
                 self.calls.push(Call { base, pc: 0 });
                 Ok(())
             }
-            Callee::Native(index) => natives::call(self, m, base, index, 0),
+            Callee::Native(native) => {
+                let index = native.get(Native::index);
+                natives::call(self, m, base, index, 0)
+            }
             Callee::Finished => Ok(()),
         }
     }
