@@ -60,14 +60,15 @@ impl LogCursor {
         self.set(ptr::null_mut(), 0);
     }
 
+    /// Logs the slot if `wanted`, without a branch on that, and says whether there was room.
     #[inline(always)]
-    fn push(&self, slot: NonNull<u8>) -> bool {
+    fn push_if(&self, slot: NonNull<u8>, wanted: bool) -> bool {
         let next = self.next.load(Relaxed);
         let has_room = next != self.end.load(Relaxed);
         if has_room {
             // SAFETY: the piece is this thread's until it next stops.
-            unsafe { next.write(Some(slot)) };
-            self.next.store(next.wrapping_add(1), Relaxed);
+            unsafe { next.write(core::hint::select_unpredictable(wanted, Some(slot), None)) };
+            self.next.store(next.wrapping_add(wanted.into()), Relaxed);
         }
         has_room
     }
@@ -200,19 +201,32 @@ impl<H: Host> Mutator<H> {
     ) {
         // SAFETY: by the caller's promise.
         unsafe {
-            let is_young = |object| Chunk::<H>::state_of(object).has(State::YOUNG);
+            // ORDERING: Relaxed has no partner; the flags change only during a stop.
             if self.is_watched(object)
                 && let Some(new) = NonNull::new(new)
+                && Chunk::<H>::state_of(new).has(State(self.heap().0.wanted.load(Relaxed)))
             {
-                // Whoever stored a young reference there has logged the slot already.
-                let is_needed = match is_young(new) {
-                    true => !NonNull::new(old()).is_some_and(is_young),
-                    // ORDERING: Relaxed has no partner; the flag changes only during a stop.
-                    false => self.heap().0.is_marking.load(Relaxed) && !Chunk::<H>::is_marked(new),
-                };
-                if is_needed && !self.member().log.push(slot) {
-                    self.log_slowly(object, slot);
-                }
+                self.log(object, slot, old(), new);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`write_barrier`](Self::write_barrier).
+    #[cold]
+    #[inline(never)]
+    unsafe fn log(&self, object: NonNull<u8>, slot: NonNull<u8>, old: *mut u8, new: NonNull<u8>) {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            let is_young = |object| Chunk::<H>::state_of(object).has(State::YOUNG);
+            // Whoever stored a young reference there has logged the slot already.
+            let is_needed = match is_young(new) {
+                true => !NonNull::new(old).is_some_and(is_young),
+                false => !Chunk::<H>::is_marked(new),
+            };
+            if !self.member().log.push_if(slot, is_needed) && is_needed {
+                self.log_slowly(object, slot);
             }
         }
     }
@@ -237,7 +251,7 @@ impl<H: Host> Mutator<H> {
             // SAFETY: the mutator's member is attached.
             unsafe { store.members.activate(member) };
             member.log.set(piece, PIECE);
-            member.log.push(slot);
+            member.log.push_if(slot, true);
         } else {
             store.log.dirty(byte);
             shared.is_log_full.store(true, Relaxed);

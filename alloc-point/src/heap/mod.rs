@@ -28,7 +28,7 @@ use core::ptr::NonNull;
 use std::string::String;
 
 use barriers::safepoint::World;
-use barriers::sync::{Arc, AtomicBool, Mutex};
+use barriers::sync::{Arc, AtomicBool, AtomicU8, Mutex};
 
 pub use self::barrier::inline;
 pub use self::collect::Survivors;
@@ -36,7 +36,7 @@ use self::collect::WorkList;
 pub use self::config::{Config, Stats};
 use self::crew::Crew;
 pub use self::host::{Host, Progress, Scope, WeakTracer};
-use self::memory::{Chunk, LARGE};
+use self::memory::{Chunk, LARGE, State};
 pub use self::mutator::Mutator;
 #[cfg(all(unix, feature = "signals"))]
 pub use self::preempt::Preemptible;
@@ -124,8 +124,8 @@ pub struct Heap<H: Host>(Arc<Shared<H>>);
 /// (heap.stop.order).
 struct Shared<H: Host> {
     host: H,
-    /// Whether the barrier must report references to unmarked objects.
-    is_marking: AtomicBool,
+    /// The page states of the objects that the barrier looks out for: young, and while marking old.
+    wanted: AtomicU8,
     /// Whether it must set cards, for lack of room in the log.
     is_log_full: AtomicBool,
     world: World,
@@ -153,7 +153,7 @@ impl<H: Host> Heap<H> {
         Ok(Self(Arc::new(Shared {
             host,
             world: World::new(),
-            is_marking: AtomicBool::new(false),
+            wanted: AtomicU8::new(State::YOUNG.0),
             is_log_full: AtomicBool::new(false),
             crew: Crew::default(),
             grey: WorkList::default(),

@@ -10,6 +10,7 @@ use barriers::sync::Ordering::Relaxed;
 use super::collect::{AbortOnUnwind, Stopped, help};
 use super::crew::Lead;
 use super::member::Member;
+use super::memory::State;
 use super::policy::{Aim, PAUSE_WORK};
 use super::store::{Contents, Store, Want};
 use super::{Host, Shared};
@@ -265,8 +266,13 @@ impl<H: Host> Shared<H> {
             store.run(stopped, pause);
             let result = then(store, stopped);
             mem::forget(guard);
+            let old = if store.cycle.is_marking() {
+                State::WATCHED
+            } else {
+                State::YOUNG
+            };
             // ORDERING: Relaxed has no partner; the end of the stop publishes both.
-            self.is_marking.store(store.cycle.is_marking(), Relaxed);
+            self.wanted.store((State::YOUNG | old).0, Relaxed);
             self.is_log_full.store(false, Relaxed);
             let time = start.elapsed();
             store.stats.longest_pause = store.stats.longest_pause.max(time);

@@ -200,7 +200,7 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
                 } else if let Some((object, bytes)) = self.kept.pop_part::<F>() {
                     self.tally.work += PART / 64;
                     format.scan_part(object, bytes, self);
-                } else if WHOLE && !self.marker.grey.is_empty() {
+                } else if WHOLE && !self.marker.is_idle() {
                     let until = self.marker.tally.work + 1024;
                     if !self.mark::<false>(until) && self.marker.grey.take_overflow() {
                         self.scan_cards(Card::Grey);

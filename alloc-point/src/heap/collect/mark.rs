@@ -3,7 +3,7 @@
 use core::ptr::NonNull;
 
 use super::grey::{Grey, PART, WorkList};
-use super::prefetch::Waiting;
+use super::prefetch::{Waiting, prefetch};
 use super::weak::Ephemerons;
 use crate::heap::memory::{Bits, Card, Chunk, LARGE, Span};
 use crate::{Format, Tracer};
@@ -35,6 +35,8 @@ pub(super) struct Marker<'a, F> {
     pub(super) format: &'a F,
     pub(super) tally: Tally,
     pub(super) ephemerons: &'a mut Ephemerons,
+    /// Objects whose marks are being fetched, to see whether they belong on the stack.
+    unchecked: Waiting,
     pub(super) grey: Grey<'a>,
 }
 
@@ -45,6 +47,7 @@ impl<'a, F: Format> Marker<'a, F> {
             format,
             tally: Tally::default(),
             ephemerons,
+            unchecked: Waiting::default(),
             grey: Grey::new(list, Card::Grey),
         }
     }
@@ -84,15 +87,40 @@ impl<'a, F: Format> Marker<'a, F> {
         }
     }
 
-    /// Leaves the rest of the work on the list, and returns what has been done.
-    pub(super) fn finish(mut self) -> Tally {
+    /// Puts an object on the stack, unless it is marked.
+    #[inline(always)]
+    fn check(&mut self, object: NonNull<u8>) {
+        // SAFETY: `trace` was promised an object of this heap.
+        let is_marked = unsafe { Chunk::<F>::is_marked(object) };
+        if self.grey.push_if(object, !is_marked) {
+            self.spill(self.grey.len() / 2);
+        }
+    }
+
+    /// Checks every object that is waiting, and says whether the stack then has any.
+    #[inline(always)]
+    fn check_all(&mut self) -> bool {
+        while let Some(object) = self.unchecked.pop() {
+            self.check(object);
+        }
+        self.grey.len() > 0
+    }
+
+    /// Leaves all its work on the list.
+    pub(super) fn hand_back(&mut self) {
+        self.check_all();
         self.spill(self.grey.len());
+    }
+
+    /// The same, at the end. Returns what has been done.
+    pub(super) fn finish(mut self) -> Tally {
+        self.hand_back();
         self.tally
     }
 
     /// Whether the trace has nothing left to do.
-    pub(super) fn is_idle(&self) -> bool {
-        self.grey.is_empty() && !self.ephemerons.any_ready()
+    pub(super) fn is_idle(&mut self) -> bool {
+        !self.check_all() && self.grey.is_empty() && !self.ephemerons.any_ready()
     }
 }
 
@@ -101,10 +129,14 @@ impl<F: Format> Tracer for Marker<'_, F> {
     unsafe fn trace(&mut self, object: NonNull<u8>) -> NonNull<u8> {
         self.tally.work += 1;
         // SAFETY: the caller passes an object of this heap.
-        let is_marked = unsafe { Chunk::<F>::is_marked(object) };
-        if self.grey.push_if(object, !is_marked) {
-            self.spill(self.grey.len() / 2);
+        let (chunk, offset) = unsafe { Chunk::<F>::around(object) };
+        prefetch(chunk.marks().address(offset / F::ALIGN));
+        if self.unchecked.is_full()
+            && let Some(oldest) = self.unchecked.pop()
+        {
+            self.check(oldest);
         }
+        self.unchecked.push(object);
         object
     }
 }
@@ -125,6 +157,9 @@ pub(super) trait Marking<'a, F: Format + 'a>: Tracer + Sized {
                 && !waiting.is_full()
                 && let Some(object) = marker.grey.pop()
             {
+                // The first 32 bytes may straddle two cache lines.
+                prefetch(object.as_ptr());
+                prefetch(object.as_ptr().wrapping_add(24));
                 waiting.push(object);
             }
             // SAFETY: the lists hold committed objects that stay in place.
@@ -137,7 +172,7 @@ pub(super) trait Marking<'a, F: Format + 'a>: Tracer + Sized {
                     }
                 } else if !has_time {
                     return true;
-                } else if !marker.grey.refill() {
+                } else if !marker.check_all() && !marker.grey.refill() {
                     let Some((object, bytes)) = marker.grey.pop_part::<F>() else {
                         return false;
                     };

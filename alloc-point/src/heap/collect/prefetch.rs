@@ -37,11 +37,8 @@ impl Waiting {
         self.added - self.removed == DEPTH
     }
 
-    /// Starts loading the object's first 32 bytes, which may straddle two cache lines.
     #[inline(always)]
     pub(super) fn push(&mut self, object: NonNull<u8>) {
-        prefetch(object.as_ptr());
-        prefetch(object.as_ptr().wrapping_add(24));
         self.ring[self.added % DEPTH] = Some(object);
         self.added += 1;
     }

@@ -48,7 +48,7 @@ impl<F: Format> Marker<'_, F> {
     /// but not their work, which took no more time. No ephemeron may be waiting.
     pub(super) fn mark_together(&mut self, until: usize, recruit: &dyn Fn()) {
         let list = self.grey.list;
-        self.spill(self.grey.len());
+        self.hand_back();
         let (budget, bytes) = (
             until.saturating_sub(self.tally.work),
             mem::take(&mut self.tally.bytes),
@@ -92,7 +92,7 @@ impl<F: Format> Marker<'_, F> {
                 continue;
             }
             self.mark_and_give(until);
-            self.spill(self.grey.len());
+            self.hand_back();
             let team = &mut list.shared.lock().team;
             team.working -= 1;
             team.bytes += mem::take(&mut self.tally.bytes);

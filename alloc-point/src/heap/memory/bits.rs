@@ -87,6 +87,12 @@ impl Bits {
         self.load(bit / WIDTH) >> (bit % WIDTH) & 1 != 0
     }
 
+    /// Where a bit is, for a prefetch.
+    #[inline(always)]
+    pub(in crate::heap) fn address(self, bit: usize) -> *const u8 {
+        self.words.as_ptr().wrapping_add(bit / WIDTH).cast()
+    }
+
     #[inline(always)]
     pub(in crate::heap) fn set(self, range: Range<usize>) {
         for_words(range, |index, mask| {

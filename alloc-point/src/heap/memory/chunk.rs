@@ -16,7 +16,7 @@ use core::cell::Cell;
 use core::marker::PhantomData;
 use core::ops::{BitOr, Range};
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use core::sync::atomic::AtomicBool;
 
 use super::bits::Bits;
 use super::os::{self, Mapping};
@@ -34,6 +34,7 @@ pub(in crate::heap) const STATE_WINDOW: usize = 32 << 10;
 
 /// What the barrier and the tracers must know of a page, as flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub(in crate::heap) struct State(pub(in crate::heap) u8);
 
 impl State {
@@ -194,13 +195,13 @@ impl<F: Format> Chunk<F> {
     /// As for [`around`](Self::around).
     #[inline(always)]
     pub(in crate::heap) unsafe fn state_of(object: NonNull<u8>) -> State {
-        // SAFETY: the same contract.
-        let (chunk, _) = unsafe { Self::around(object) };
-        State(
-            chunk
-                .state_cell(object.addr().get() / Self::PAGE)
-                .load(Relaxed),
-        )
+        // SAFETY: the same contract, and the window is the start of the chunk.
+        unsafe {
+            Self::around(object)
+                .0
+                .state_at(object.addr().get() / Self::PAGE)
+                .read()
+        }
     }
 
     /// Whether the current trace has reached an object.
@@ -221,20 +222,20 @@ impl<F: Format> Chunk<F> {
         unsafe { self.0.add(offset) }
     }
 
-    // ORDERING: a state is Relaxed, with no partner. A thread asks only about the page of an object
-    // that it holds, whose state was set before the object was published, or during a stop.
+    /// A state needs no atomic access. A thread without the heap's lock reads only that of an object
+    /// which it holds, and that was set before the object was published, or during a stop.
     #[inline(always)]
-    fn state_cell(&self, page_number: usize) -> &AtomicU8 {
-        // SAFETY: the window is the start of the chunk.
-        unsafe { self.at(page_number % STATE_WINDOW).cast().as_ref() }
+    fn state_at(self, page_number: usize) -> NonNull<State> {
+        self.at(page_number % STATE_WINDOW).cast()
     }
 
     #[inline(always)]
     pub(in crate::heap) fn state(self, page: usize) -> State {
-        State(
-            self.state_cell(self.0.addr().get() / Self::PAGE + page)
-                .load(Relaxed),
-        )
+        // SAFETY: the window is the start of the chunk, and no write races with this.
+        unsafe {
+            self.state_at(self.0.addr().get() / Self::PAGE + page)
+                .read()
+        }
     }
 
     #[inline]
@@ -243,9 +244,10 @@ impl<F: Format> Chunk<F> {
         pages: Range<usize>,
         change: impl Fn(State) -> State,
     ) {
-        for page in pages {
-            let cell = self.state_cell(self.0.addr().get() / Self::PAGE + page);
-            cell.store(change(State(cell.load(Relaxed))).0, Relaxed);
+        let first = self.state_at(self.0.addr().get() / Self::PAGE);
+        for page in pages.start..pages.end.min(Self::PAGES) {
+            // SAFETY: a chunk's states lie together, since their number divides the window's size.
+            unsafe { first.add(page).write(change(first.add(page).read())) };
         }
     }
 

@@ -121,9 +121,10 @@ unsafe impl Format for Model {
         // SAFETY: the same contract.
         unsafe {
             let class = class_of(object);
-            class
-                .small()
-                .map_or_else(|| self.other_size(object.cast(), class), |(size, _)| size)
+            match class.small() {
+                Some((size, _)) => size,
+                None => self.other_size(object.cast(), class),
+            }
         }
     }
 
