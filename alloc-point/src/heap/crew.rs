@@ -2,6 +2,7 @@
 
 use core::time::Duration;
 
+use barriers::safepoint::Participant;
 use barriers::sync::Ordering::Relaxed;
 use barriers::sync::{AtomicUsize, Condvar, Instant, Mutex, MutexGuard, cores, spin_loop};
 
@@ -16,6 +17,9 @@ pub(super) struct Crew {
     /// Counts the changes, for threads that spin.
     // ORDERING: Relaxed has no partner. It is written under the lock, and is a hint to take it.
     changes: AtomicUsize,
+    /// The threads that wait, or are about to, and could help.
+    // ORDERING: Relaxed has no partner. A thread counts itself before it blocks, so a stop shows it.
+    volunteers: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -39,6 +43,15 @@ impl Crew {
 
     pub(super) fn is_led(&self) -> bool {
         self.state.lock().is_led
+    }
+
+    /// [`wait`](Self::wait) in a blocked region, as a thread that the leader can count on.
+    pub(super) fn volunteer(&self, participant: &mut Participant, help: impl FnMut()) {
+        self.volunteers.fetch_add(1, Relaxed);
+        participant.blocked(|| {
+            self.wait(help);
+            self.volunteers.fetch_sub(1, Relaxed);
+        });
     }
 
     /// Waits until the present lead is over, and runs `help` whenever the leader calls for it.
@@ -94,8 +107,7 @@ impl Crew {
 impl Lead<'_> {
     /// Whether any thread is waiting, and so could help.
     pub(super) fn has_company(&self) -> bool {
-        let state = self.0.state.lock();
-        state.spinning + state.sleeping > 0
+        self.0.volunteers.load(Relaxed) > 0 && (cores() > 1 || cfg!(loom))
     }
 
     /// Has the waiting threads run their `help`, as many as there are cores for.

@@ -11,7 +11,7 @@ use super::collect::{AbortOnUnwind, Stopped, help};
 use super::crew::Lead;
 use super::member::Member;
 use super::memory::State;
-use super::policy::{Aim, PAUSE_WORK};
+use super::policy::Aim;
 use super::store::{Contents, Store, Want};
 use super::{Host, Shared};
 use crate::Error;
@@ -48,7 +48,7 @@ impl<H: Host> Store<H> {
             None if !is_generational || self.policy.wants_whole() => Pause::Whole(Aim::Routine),
             None if self.policy.wants_slice() => Pause::Slice {
                 wholesale,
-                budget: PAUSE_WORK,
+                budget: self.policy.slice_work(),
             },
             None => Pause::Minor { wholesale },
         }
@@ -62,7 +62,9 @@ impl<H: Host> Store<H> {
             Pause::Minor { wholesale } => self.collect_young(stopped, wholesale),
             Pause::Slice { wholesale, budget } => {
                 self.collect_young(stopped, wholesale);
+                let start = Instant::now();
                 self.slice(stopped, budget);
+                self.policy.time_slice(start.elapsed());
             }
         }
         self.stats.bytes_live = self.space.old();
@@ -238,9 +240,9 @@ impl<H: Host> Shared<H> {
     /// Waits for the present leader without holding up its stop, and helps it if this thread polls.
     pub(super) fn await_leader(&self, caller: &mut Caller<'_>) {
         match caller {
-            Some(participant) => {
-                participant.blocked(|| self.crew.wait(|| help(&self.host, &self.grey)))
-            }
+            Some(participant) => self
+                .crew
+                .volunteer(participant, || help(&self.host, &self.grey)),
             None => self.crew.wait(|| {}),
         }
     }
@@ -300,7 +302,7 @@ impl<H: Host> Shared<H> {
             None => self.world.stop(),
         };
         let mut store = self.store.lock();
-        // Only slices call for help, and none runs while a thread may be stopped inside the crew.
+        // A thread that is stopped by signal may be inside the crew, so then nobody is called.
         let call = || lead.call_for_help();
         let recruit = (store.is_generational() && lead.has_company()).then_some(&call as &dyn Fn());
         self.preemption.stop(|stacks| {

@@ -384,19 +384,24 @@ fn a_stop_sends_the_next_allocation_to_a_poll() {
     });
 }
 
-#[test]
-fn a_thread_that_waits_for_a_slice_helps_with_it() {
+/// Runs `pause` until a second thread has helped with it, on lists that each point into the next.
+fn with_a_helper(config: Config, pause: fn(&mut Mutator<Watched>)) {
+    const LENGTH: usize = if cfg!(miri) { 100 } else { 4000 };
     if thread::available_parallelism().map_or(1, usize::from) < 2 {
         return eprintln!("skipped: there is no second core");
     }
-    let heap = watched(64, Config::default());
+    let heap = watched(32, config);
     let (host, mut mutator, done) = (heap.host(), heap.attach("leader"), AtomicBool::new(false));
-    host.tables
-        .roots
+    let lists = &host.tables.roots;
+    lists
         .iter()
-        .for_each(|list| build(&mut mutator, list, 2000));
-    mutator.collect().unwrap();
-    let live = heap.stats().bytes_live;
+        .for_each(|list| build(&mut mutator, list, LENGTH));
+    let neighbours = || {
+        lists
+            .windows(2)
+            .flat_map(|pair| pair[0].list().zip(pair[1].list()))
+    };
+    neighbours().for_each(|(link, next)| store(&mutator, link, 1, Some(next)));
     IS_LEADER.set(true);
     host.awaits_help.store(true, Relaxed);
     thread::scope(|scope| {
@@ -406,14 +411,38 @@ fn a_thread_that_waits_for_a_slice_helps_with_it() {
                 helper.poll();
             }
         });
-        let helped =
-            (0..2000).any(|_| mutator.collect_slice().is_ok() && host.helped.load(Relaxed));
-        cycle(&mut mutator);
+        let mut helped = 0;
+        for _ in 0..200 {
+            pause(&mut mutator);
+            helped += usize::from(host.helped.swap(false, Relaxed));
+            if helped == if cfg!(miri) { 1 } else { 5 } {
+                break;
+            }
+        }
         done.store(true, Relaxed);
-        assert!(helped);
+        assert!(helped > 0);
     });
     mutator.verify().unwrap();
-    assert_eq!(heap.stats().bytes_live, live);
+    assert!(neighbours().all(|(link, next)| link.get(1) == Some(next)));
+    assert_eq!(
+        heap.stats().bytes_live,
+        lists.len() * LENGTH * size_for(2, 0)
+    );
+}
+
+#[test]
+fn a_thread_that_waits_for_a_slice_helps_to_mark() {
+    with_a_helper(Config::default(), cycle);
+}
+
+#[test]
+fn a_thread_that_waits_for_a_whole_collection_helps_to_copy() {
+    for config in [
+        Config::default().min_size(32 * MIB),
+        limit(7 * MIB).min_size(7 * MIB),
+    ] {
+        with_a_helper(config, |mutator| mutator.collect().unwrap());
+    }
 }
 
 #[test]

@@ -73,8 +73,8 @@ impl Watched {
     ///
     /// As for `Format::scan`.
     unsafe fn scan_slots(&self, object: Object, slots: Range<usize>, tracer: &mut impl Tracer) {
-        self.scanned.fetch_add(slots.len(), Relaxed);
-        if self.awaits_help.load(Relaxed) {
+        let scanned = self.scanned.fetch_add(slots.len(), Relaxed);
+        if self.awaits_help.load(Relaxed) && scanned % 64 < 2 {
             match IS_LEADER.get() {
                 true if !self.helped.load(Relaxed) => {
                     std::thread::sleep(std::time::Duration::from_micros(20))

@@ -21,10 +21,8 @@ struct Nodes {
     scans: AtomicUsize,
     /// The thread that scanned first.
     scanner: std::sync::Mutex<Option<thread::ThreadId>>,
+    was_shared: AtomicBool,
 }
-
-/// Whether any execution had two threads scan.
-static WAS_SHARED: AtomicBool = AtomicBool::new(false);
 
 fn node<'a>(at: *mut u8) -> &'a mut Node {
     // SAFETY: the models pass only nodes, and loom runs one thread at a time.
@@ -43,7 +41,7 @@ unsafe impl Format for Nodes {
         self.scans.fetch_add(1, Relaxed);
         let me = thread::current().id();
         if *self.scanner.lock().unwrap().get_or_insert(me) != me {
-            WAS_SHARED.store(true, Relaxed);
+            self.was_shared.store(true, Relaxed);
         }
         for child in &mut node(object.as_ptr()).children {
             // SAFETY: it is null or a node.
@@ -158,19 +156,39 @@ fn a_minor_collection_finds_every_store_that_came_before_it() {
     });
 }
 
-#[test]
-fn threads_that_share_a_slice_scan_each_object_once() {
-    shallow_model(2, || {
+/// Runs `pause` beside a thread that polls, on a tree whose two halves share their leaves.
+fn share(was_shared: &'static AtomicBool, pause: fn(&mut Mutator<Nodes>)) {
+    shallow_model(2, move || {
         let (heap, mut main) = heap_with_tree(2);
+        let halves = || node(heap.host().root.load(Relaxed)).children.map(node);
+        let [left, right] = halves();
+        right.children = left.children;
         heap.host().scans.store(0, Relaxed);
         let mut helper = heap.attach("helper");
         let helper = thread::spawn(move || helper.poll());
-        assert_eq!(main.collect_slice(), Ok(Progress::Finished));
+        pause(&mut main);
         main.blocked(|| helper.join().unwrap());
-        assert_eq!(heap.host().scans.load(Relaxed), 7);
-        assert_eq!(heap.stats().bytes_live, 7 * size_of::<Node>());
+        assert_eq!(heap.host().scans.load(Relaxed), 5);
+        assert_eq!(heap.stats().bytes_live, 5 * size_of::<Node>());
+        let [left, right] = halves();
+        assert_eq!(left.children, right.children);
+        was_shared.fetch_or(heap.host().was_shared.load(Relaxed), Relaxed);
     });
-    assert!(WAS_SHARED.load(Relaxed));
+    assert!(was_shared.load(Relaxed));
+}
+
+#[test]
+fn threads_that_share_a_slice_scan_each_object_once() {
+    static WAS_SHARED: AtomicBool = AtomicBool::new(false);
+    share(&WAS_SHARED, |main| {
+        assert_eq!(main.collect_slice(), Ok(Progress::Finished))
+    });
+}
+
+#[test]
+fn threads_that_share_a_whole_collection_copy_each_object_once() {
+    static WAS_SHARED: AtomicBool = AtomicBool::new(false);
+    share(&WAS_SHARED, |main| main.collect().unwrap());
 }
 
 #[test]

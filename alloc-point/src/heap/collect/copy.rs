@@ -4,6 +4,8 @@ use core::ptr::NonNull;
 
 use super::grey::{Grey, PART, WorkList};
 use super::mark::{Marker, Marking, Tally, scan_cards};
+use super::mover::Supply;
+use super::share::{ALONE, trace_together};
 use super::weak::{Ephemerons, Survivors, fate};
 use crate::heap::memory::{Card, Chunk, Effort, Holes, LARGE, Request, Space, Span, State};
 use crate::heap::policy::span_sizes;
@@ -36,6 +38,8 @@ pub(super) struct Copier<'a, F: Format, const WHOLE: bool> {
     pub(super) is_marking: bool,
     /// Whether a cycle's sweep is in progress.
     pub(super) is_sweeping: bool,
+    /// Brings a team to a whole collection. Copies then go to the marker, whose work can be shared.
+    pub(super) recruit: Option<&'a dyn Fn()>,
     /// No object of this size or more finds room.
     refused: usize,
     pub(super) tally: Tally,
@@ -68,6 +72,7 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
             open: None,
             is_marking: WHOLE,
             is_sweeping: false,
+            recruit: None,
             refused: usize::MAX,
             tally: Tally::default(),
             references: 0,
@@ -153,9 +158,13 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
             self.next = copy.add(size);
             copy_object(object, copy, size);
             self.format.forward(object, copy);
-            self.tally.count_object(size);
             self.ephemerons().reached(object);
-            self.push(copy);
+            if WHOLE && self.recruit.is_some() {
+                self.marker.push(copy);
+            } else {
+                self.tally.count_object(size);
+                self.push(copy);
+            }
             copy
         }
     }
@@ -180,7 +189,11 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
         if let Some(start) = self.open.take() {
             // SAFETY: both point into one hole.
             let copies = unsafe { Span::<F>::new(start, self.next.offset_from_unsigned(start)) };
-            copies.occupy_as_old();
+            if WHOLE && self.recruit.is_some() {
+                copies.chunk.occupied().set(copies.granules());
+            } else {
+                copies.occupy_as_old();
+            }
             self.to.space.count_old(copies.size());
             self.to.holes.used(copies);
             self.end = self.next.addr().get();
@@ -201,8 +214,9 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
                     self.tally.work += PART / 64;
                     format.scan_part(object, bytes, self);
                 } else if WHOLE && !self.marker.is_idle() {
-                    let until = self.marker.tally.work + 1024;
-                    if !self.mark::<false>(until) && self.marker.grey.take_overflow() {
+                    if self.mark::<false>(self.marker.tally.work + ALONE) {
+                        self.share();
+                    } else if self.marker.grey.take_overflow() {
                         self.scan_cards(Card::Grey);
                     }
                 } else if self.kept.take_overflow() {
@@ -211,6 +225,22 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
                     return self.close_hole();
                 }
             }
+        }
+    }
+
+    /// Has a team do the marker's work, if there is one. Near the ceiling, each thread's span would
+    /// take room that is needed.
+    fn share(&mut self) {
+        let has_room = self.to.ceiling.saturating_sub(self.to.space.used()) >= 32 * self.to.span;
+        if let Some(recruit) = self
+            .recruit
+            .filter(|_| has_room && !self.marker.ephemerons.any_waiting())
+        {
+            self.close_hole();
+            self.marker.hand_back();
+            let (list, supply) = (self.marker.grey.list, Supply::new(&mut self.to));
+            let (done, _) = trace_together(self.format, list, usize::MAX, Some(supply), recruit);
+            self.marker.tally.add(done);
         }
     }
 
@@ -289,6 +319,15 @@ impl<F: Format> Destination<'_, F> {
         if let Some(rest) = self.holes.resume(self.space, size) {
             return Some(rest);
         }
+        let Some(fresh) = self.take_span(size) else {
+            return self.holes.find(self.space, size, Effort::Exhaustive);
+        };
+        self.holes.advance(self.space, fresh);
+        Some(fresh)
+    }
+
+    /// Fresh pages for copies of `size` bytes.
+    pub(super) fn take_span(&mut self, size: usize) -> Option<Span<F>> {
         let (state, ceiling) = (State::WATCHED, self.ceiling);
         let take = |bytes| {
             self.space.take(&Request {
@@ -297,11 +336,7 @@ impl<F: Format> Destination<'_, F> {
                 ceiling,
             })
         };
-        let Some((fresh, _)) = span_sizes(size, self.span).into_iter().find_map(take) else {
-            return self.holes.find(self.space, size, Effort::Exhaustive);
-        };
-        self.holes.advance(self.space, fresh);
-        Some(fresh)
+        Some(span_sizes(size, self.span).into_iter().find_map(take)?.0)
     }
 }
 
@@ -318,7 +353,8 @@ impl<F: Format, const WHOLE: bool> Tracer for Copier<'_, F, WHOLE> {
                 if let Some(copy) = self.format.forwarded(object) {
                     return copy;
                 }
-                if !(state.has(State::PINNED) && Chunk::<F>::is_marked(object)) {
+                // A team leaves objects in place without flagging their pages.
+                if !((WHOLE || state.has(State::PINNED)) && Chunk::<F>::is_marked(object)) {
                     return self.evacuate(object);
                 }
             } else if !WHOLE && state.has(State::YOUNG) {
@@ -369,7 +405,7 @@ impl<F: Format, const WHOLE: bool> WeakTracer for Copier<'_, F, WHOLE> {
 ///
 /// As for [`core::ptr::copy_nonoverlapping`].
 #[inline(always)]
-unsafe fn copy_object(from: NonNull<u8>, to: NonNull<u8>, size: usize) {
+pub(super) unsafe fn copy_object(from: NonNull<u8>, to: NonNull<u8>, size: usize) {
     // SAFETY: no piece is longer than `size`.
     unsafe {
         let ends = |piece: usize| {

@@ -207,7 +207,7 @@ impl<'a> Grey<'a> {
     }
 
     /// Whether there is no work here, on the list or in cards.
-    pub(super) fn is_empty(&self) -> bool {
+    pub(super) fn is_drained(&self) -> bool {
         let shared = self.list.shared.lock();
         self.len == 0 && !shared.has_work() && !shared.overflowed
     }

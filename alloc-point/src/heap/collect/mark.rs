@@ -75,10 +75,10 @@ impl<'a, F: Format> Marker<'a, F> {
     /// Takes `count` objects off the stack, to the list or else to cards.
     #[cold]
     #[inline(never)]
-    pub(super) fn spill(&mut self, count: usize) {
+    fn spill(&mut self, count: usize) {
         if !self.grey.spill(count) {
             for _ in 0..count {
-                // SAFETY: only `trace` pushes, and nothing that it accepts is forwarded later.
+                // SAFETY: the stack holds committed objects that stay in place.
                 let claimed = unsafe { self.grey.pop().and_then(|it| self.claim::<true>(it)) };
                 if let Some(object) = claimed {
                     self.grey.overflow(object);
@@ -93,8 +93,21 @@ impl<'a, F: Format> Marker<'a, F> {
         // SAFETY: `trace` was promised an object of this heap.
         let is_marked = unsafe { Chunk::<F>::is_marked(object) };
         if self.grey.push_if(object, !is_marked) {
-            self.spill(self.grey.len() / 2);
+            self.give_half();
         }
+    }
+
+    /// Puts an object on the stack that is known not to be marked, and stays where it is.
+    #[inline(always)]
+    pub(super) fn push(&mut self, object: NonNull<u8>) {
+        if self.grey.push_if(object, true) {
+            self.give_half();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn give_half(&mut self) {
+        self.spill(self.grey.len() / 2);
     }
 
     /// Checks every object that is waiting, and says whether the stack then has any.
@@ -120,7 +133,7 @@ impl<'a, F: Format> Marker<'a, F> {
 
     /// Whether the trace has nothing left to do.
     pub(super) fn is_idle(&mut self) -> bool {
-        !self.check_all() && self.grey.is_empty() && !self.ephemerons.any_ready()
+        !self.check_all() && self.grey.is_drained() && !self.ephemerons.any_ready()
     }
 }
 

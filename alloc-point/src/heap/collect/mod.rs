@@ -3,7 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `young`, `old`, `whole` | the three kinds of work: a minor collection, a slice, a whole collection |
-//! | `copy`, `mark` | the two tracers that they use |
+//! | `copy`, `mark`, `mover` | the tracers: one that copies, one that marks, and one that copies in a team |
 //! | `grey`, `share`, `weak` | the tracers' work lists: their own, shared among threads, and of ephemerons |
 //! | `pin`, `plan` | what must not move, and what should |
 //! | `verify` | the checker |
@@ -11,6 +11,7 @@
 mod copy;
 mod grey;
 mod mark;
+mod mover;
 mod old;
 mod pin;
 mod plan;

@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 
 use super::Stopped;
 use super::mark::{Marker, Marking, Tally, scan_cards};
+use super::share::{ALONE, trace_together};
 use super::weak::{Ephemerons, Survivors};
 use crate::heap::memory::{Card, Chunk, Space};
 use crate::heap::policy::Census;
@@ -64,13 +65,12 @@ impl<H: Host> Store<H> {
         if !self.cycle.is_active() {
             self.begin_cycle(stopped);
         }
-        let mut work = if self.cycle.is_marking() {
-            self.mark(stopped, budget)
-        } else {
-            0
-        };
+        let mut work = 0;
         while work < budget && self.cycle.is_active() {
-            work += self.reclaim(stopped.host);
+            work += match self.cycle.is_marking() {
+                true => self.mark(stopped, budget - work),
+                false => self.reclaim(stopped.host),
+            };
         }
         self.policy.end_slice(self.cycle.tally.bytes, self.usage());
     }
@@ -205,12 +205,17 @@ impl<F: Format> Marker<'_, F> {
         card_hint: &mut usize,
         recruit: Option<&dyn Fn()>,
     ) -> bool {
-        /// Less work than this is done before other threads could wake up.
-        const ALONE: usize = if cfg!(loom) { 1 } else { 4096 };
         while self.tally.work < budget {
             if self.mark::<false>(budget.min(self.tally.work + ALONE)) {
                 if let Some(recruit) = recruit.filter(|_| !self.ephemerons.any_waiting()) {
-                    self.mark_together(budget, recruit);
+                    self.hand_back();
+                    let left = budget.saturating_sub(self.tally.work);
+                    let (done, is_spent) =
+                        trace_together(self.format, self.grey.list, left, None, recruit);
+                    self.tally.add(done);
+                    if is_spent {
+                        return false;
+                    }
                 }
             } else if let Some(value) = self.ephemerons.pop_ready() {
                 // SAFETY: the host vouched for it, and nothing old has moved or been swept since.

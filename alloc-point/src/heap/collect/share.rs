@@ -1,4 +1,4 @@
-//! Marking on several threads: the one that leads the pause, and those that wait for it (heap.share).
+//! Tracing on several threads: the one that leads the pause, and those that wait for it (heap.share).
 
 use core::mem;
 
@@ -6,7 +6,8 @@ use barriers::sync::Ordering::Relaxed;
 use barriers::sync::{cores, thread};
 
 use super::grey::WorkList;
-use super::mark::{Marker, Marking};
+use super::mark::{Marker, Marking, Tally};
+use super::mover::{Mover, Supply};
 use super::weak::Ephemerons;
 use crate::Format;
 
@@ -17,108 +18,144 @@ const NOTHING: u8 = 0;
 const GIVE: u8 = 1;
 const STOP: u8 = 2;
 
+/// Less work than this is done before other threads could wake up.
+pub(super) const ALONE: usize = if cfg!(loom) { 1 } else { 4096 };
 /// The work between two looks at the request.
 const STRETCH: usize = if cfg!(loom) { 1 } else { 1024 };
 
-/// The threads that are marking, under the list's lock.
+/// The threads that are tracing, under the list's lock.
 #[derive(Default)]
 pub(super) struct Team {
+    /// Tells it from the teams before it, one of whose helpers may not have noticed the end yet.
+    serial: u64,
     /// The work that each may do. Zero means that nobody may start.
     budget: usize,
+    /// Where copies go, if objects move.
+    pub(super) supply: Option<Supply>,
     /// The threads that have joined, besides the leader.
     helpers: usize,
     /// The threads that hold work of their own.
     working: usize,
-    /// What they have marked.
-    bytes: usize,
+    /// What they have done between them.
+    tally: Tally,
 }
 
-/// Lends this thread to the slice in progress, if there is one. Any thread may call it at any time.
+/// Lends this thread to the trace in progress, if there is one. Any thread may call it at any time.
 pub(in crate::heap) fn help<F: Format>(format: &F, list: &WorkList) {
     let mut shared = list.shared.lock();
-    if shared.team.budget > 0 && (shared.team.helpers + 1 < cores() || cfg!(loom)) {
-        shared.team.helpers += 1;
+    let team = &mut shared.team;
+    if team.budget > 0 && (team.helpers + 1 < cores() || cfg!(loom)) {
+        team.helpers += 1;
+        let (serial, moves) = (team.serial, team.supply.is_some());
         drop(shared);
-        Marker::new(format, list, &mut Ephemerons::default()).work_in_team();
+        work(format, list, serial, moves);
     }
 }
 
-impl<F: Format> Marker<'_, F> {
-    /// Like [`Marking::mark`], with any threads that `recruit` brings. Their bytes join the tally,
-    /// but not their work, which took no more time. No ephemeron may be waiting.
-    pub(super) fn mark_together(&mut self, until: usize, recruit: &dyn Fn()) {
-        let list = self.grey.list;
-        self.hand_back();
-        let (budget, bytes) = (
-            until.saturating_sub(self.tally.work),
-            mem::take(&mut self.tally.bytes),
-        );
-        list.shared.lock().team = Team {
-            budget,
-            bytes,
-            ..Team::default()
-        };
-        recruit();
-        // Whoever spends the budget ends the slice, and this thread may have had little of it.
-        if self.work_in_team() {
-            self.tally.work = self.tally.work.max(until);
-        }
-        while list.shared.lock().team.working > 0 {
-            thread::yield_now();
-        }
-        self.tally.bytes += list.shared.lock().team.bytes;
+/// Traces from the list, with any threads that `recruit` brings, until it is empty or one of them has
+/// done `budget` work. Returns what they all did, and whether it was the budget.
+///
+/// No ephemeron is waiting. `supply` is good for `F` until this returns.
+pub(super) fn trace_together<F: Format>(
+    format: &F,
+    list: &WorkList,
+    budget: usize,
+    supply: Option<Supply>,
+    recruit: &dyn Fn(),
+) -> (Tally, bool) {
+    let mut shared = list.shared.lock();
+    let serial = shared.team.serial + 1;
+    shared.team = Team {
+        serial,
+        budget,
+        supply,
+        ..Team::default()
+    };
+    drop(shared);
+    recruit();
+    let is_spent = work(format, list, serial, supply.is_some());
+    while list.shared.lock().team.working > 0 {
+        thread::yield_now();
     }
+    let team = &mut list.shared.lock().team;
+    team.supply = None;
+    (team.tally, is_spent)
+}
 
-    /// Marks until the list is empty and nobody is working, or somebody has spent the budget. Says
-    /// whether it was the budget.
-    fn work_in_team(&mut self) -> bool {
-        let (list, start) = (self.grey.list, self.tally.work);
-        loop {
-            let mut shared = list.shared.lock();
-            let (until, has_work) = (start + shared.team.budget, shared.has_work());
-            if shared.team.budget == 0 || !has_work && shared.team.working == 0 {
-                shared.team.budget = 0;
-                list.request.store(STOP, Relaxed);
-                return has_work || shared.team.working > 0;
-            }
-            list.request
-                .store(if has_work { NOTHING } else { GIVE }, Relaxed);
-            shared.team.working += usize::from(has_work);
-            drop(shared);
-            if !has_work {
-                while list.request.load(Relaxed) == GIVE {
-                    thread::yield_now();
-                }
-                continue;
-            }
-            self.mark_and_give(until);
-            self.hand_back();
-            let team = &mut list.shared.lock().team;
-            team.working -= 1;
-            team.bytes += mem::take(&mut self.tally.bytes);
-            if self.tally.work >= until {
-                team.budget = 0;
-            }
-            list.request
-                .store(if team.budget == 0 { STOP } else { NOTHING }, Relaxed);
-        }
+fn work<F: Format>(format: &F, list: &WorkList, serial: u64, moves: bool) -> bool {
+    let mut none = Ephemerons::default();
+    let mut marker = Marker::new(format, list, &mut none);
+    if moves {
+        take_turns(&mut Mover::new(marker), serial, Mover::close)
+    } else {
+        take_turns(&mut marker, serial, |_| {})
     }
+}
 
-    fn mark_and_give(&mut self, until: usize) {
-        let list = self.grey.list;
-        while self.tally.work < until && self.mark::<true>(until.min(self.tally.work + STRETCH)) {
-            match list.request.load(Relaxed) {
-                GIVE => {
-                    self.spill(self.grey.len() / 2);
-                    if list.shared.lock().has_work() {
-                        _ = list
-                            .request
-                            .compare_exchange(GIVE, NOTHING, Relaxed, Relaxed);
-                    }
-                }
-                STOP => return,
-                _ => {}
+/// Traces until the list is empty and nobody is working, or somebody has spent the budget. Says
+/// whether it was the budget. `rest` runs whenever the tracer has handed back its work.
+fn take_turns<'a, F: Format + 'a, T: Marking<'a, F>>(
+    tracer: &mut T,
+    serial: u64,
+    rest: impl Fn(&mut T),
+) -> bool {
+    let (list, mut spent) = (tracer.marker().grey.list, 0);
+    loop {
+        let mut shared = list.shared.lock();
+        let (has_work, team) = (shared.has_work(), &mut shared.team);
+        if team.serial != serial {
+            return false;
+        }
+        if team.budget == 0 || !has_work && team.working == 0 {
+            team.budget = 0;
+            list.request.store(STOP, Relaxed);
+            return has_work || team.working > 0;
+        }
+        list.request
+            .store(if has_work { NOTHING } else { GIVE }, Relaxed);
+        team.working += usize::from(has_work);
+        let until = team.budget - spent;
+        drop(shared);
+        if !has_work {
+            while list.request.load(Relaxed) == GIVE {
+                thread::yield_now();
             }
+            continue;
+        }
+        trace_and_give(tracer, until);
+        tracer.marker().hand_back();
+        rest(tracer);
+        let done = mem::take(&mut tracer.marker().tally);
+        spent += done.work;
+        let team = &mut list.shared.lock().team;
+        team.working -= 1;
+        team.tally.add(done);
+        if done.work >= until {
+            team.budget = 0;
+        }
+        list.request
+            .store(if team.budget == 0 { STOP } else { NOTHING }, Relaxed);
+    }
+}
+
+fn trace_and_give<'a, F: Format + 'a>(tracer: &mut impl Marking<'a, F>, until: usize) {
+    let list = tracer.marker().grey.list;
+    loop {
+        let stretch = until.min(tracer.marker().tally.work + STRETCH);
+        if !tracer.mark::<true>(stretch) || tracer.marker().tally.work >= until {
+            return;
+        }
+        match list.request.load(Relaxed) {
+            GIVE => {
+                tracer.marker().give_half();
+                if list.shared.lock().has_work() {
+                    _ = list
+                        .request
+                        .compare_exchange(GIVE, NOTHING, Relaxed, Relaxed);
+                }
+            }
+            STOP => return,
+            _ => {}
         }
     }
 }

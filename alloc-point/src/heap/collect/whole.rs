@@ -68,6 +68,7 @@ impl<H: Host> Store<H> {
         to.holes.rewind();
         let marker = Marker::new(host, stopped.grey, &mut ephemerons);
         let mut copier = Copier::<H, true>::new(marker, to, &self.copies, used);
+        copier.recruit = stopped.recruit.filter(|_| !copier.to.uses_holes);
         // SAFETY: the mutators are stopped.
         unsafe { host.begin(Scope::Whole) };
         self.pins.take_recent();

@@ -17,6 +17,9 @@ use core::marker::PhantomData;
 use core::ops::{BitOr, Range};
 use core::ptr::NonNull;
 use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+use barriers::sync::thread;
 
 use super::bits::Bits;
 use super::os::{self, Mapping};
@@ -81,6 +84,8 @@ impl BitOr for State {
 /// The rest of what is known of a page. Zero bytes are valid.
 pub(super) struct Page {
     pub(super) cards: [AtomicBool; 2],
+    /// Held by a member of a team while it decides where one of the page's objects goes.
+    is_locked: AtomicBool,
     /// How many threads may still write a part of it that holds no object (heap.held).
     pub(super) holders: Cell<u16>,
     /// Its occupied bytes, when they were last [noted](Span::note_occupancy).
@@ -443,6 +448,27 @@ impl<F: Format> Span<F> {
         if self.chunk.is_unswept() {
             self.chunk.marks().set(self.granules());
         }
+    }
+
+    /// Locks its first page until the guard is dropped (heap.move).
+    #[inline(always)]
+    pub(in crate::heap) fn lock_page(&self) -> impl Sized {
+        struct Guard<'a>(&'a AtomicBool);
+
+        impl Drop for Guard<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // ORDERING: Release pairs with the Acquire below.
+                self.0.store(false, Release);
+            }
+        }
+
+        let lock = &self.chunk.page(self.start / Chunk::<F>::PAGE).is_locked;
+        // ORDERING: Acquire pairs with the Release above, and shows a copy that was made meanwhile.
+        while lock.swap(true, Acquire) {
+            thread::yield_now();
+        }
+        Guard(lock)
     }
 
     /// Records how full its pages are now.

@@ -7,6 +7,7 @@ mod old;
 
 use core::mem;
 use core::ops::RangeInclusive;
+use core::time::Duration;
 
 pub(super) use self::nursery::Minor;
 use self::nursery::Nursery;
@@ -18,9 +19,10 @@ use super::memory::container_memory;
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
-/// The work of a slice, and the most that a minor collection should take. Each is then a few hundred
-/// microseconds if the objects are scattered.
-pub(super) const PAUSE_WORK: usize = 96 << 10;
+/// The most work that a slice or a minor collection should take.
+const PAUSE_WORK: usize = 96 << 10;
+/// Scattered objects make work ten times as slow, so a slice does less when it takes longer than this.
+const SLICE_TIME: Duration = Duration::from_micros(400);
 /// The least that may be allocated between two slices.
 const LEAST_STEP: usize = 32 * KIB;
 /// A root costs a trace about as much as this many bytes of objects.
@@ -101,6 +103,7 @@ pub(super) struct Policy {
     /// The threads that allocated before the last pause, and the large objects that they left half built.
     threads: usize,
     interrupted: usize,
+    slice_work: usize,
     nursery: Nursery,
     old: Budget,
     /// Holes that nothing fits may grow the heap to this size, and then it is compacted (heap.compact).
@@ -120,6 +123,7 @@ impl Policy {
             allowance: 0,
             threads: 1,
             interrupted: 0,
+            slice_work: PAUSE_WORK / 4,
             nursery: Nursery::new(),
             old: Budget::default(),
             tolerance: limits.min_size,
@@ -168,6 +172,15 @@ impl Policy {
 
     pub(super) fn wants_slice(&self) -> bool {
         self.old.wants_slice()
+    }
+
+    pub(super) fn slice_work(&self) -> usize {
+        self.slice_work
+    }
+
+    pub(super) fn time_slice(&mut self, time: Duration) {
+        let eighths = if time > SLICE_TIME { 6 } else { 9 };
+        self.slice_work = (self.slice_work / 8 * eighths).clamp(PAUSE_WORK / 4, PAUSE_WORK);
     }
 
     pub(super) fn wants_whole(&self) -> bool {
