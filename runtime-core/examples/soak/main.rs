@@ -11,6 +11,7 @@ mod locks;
 mod races;
 #[cfg(unix)]
 mod raw;
+mod records;
 mod waits;
 mod watch;
 
@@ -46,6 +47,8 @@ impl Worker {
             0 => self.m.blocked(thread::yield_now),
             1..32 => _ = self.m.new_string("garbage that may start a collection")?,
             32..64 => self.m.poll(),
+            64 if self.one_in(4) => _ = self.m.collect_slice()?,
+            65 if self.one_in(16) => self.m.collect_young()?,
             _ => {}
         }
         Ok(())
@@ -67,6 +70,11 @@ const STEPS: &[(&str, usize, Step)] = &[
     ("interrupt", 1, |s, w| s.waits.interrupt(w)),
     ("use volatiles", 10, |s, w| s.races.volatiles(w)),
     ("copy arrays", 10, |s, w| s.races.arrays(w)),
+    ("hide a record", 20, |s, w| s.records.hide(w)),
+    ("replace a record", 20, |s, w| s.records.replace(w)),
+    ("revive a record", 10, |s, w| s.records.revive(w)),
+    ("finalise records", 2, |s, w| s.records.finalise(w)),
+    ("copy records", 2, |s, w| s.records.copy(w)),
 ];
 
 struct Soak {
@@ -75,6 +83,7 @@ struct Soak {
     locks: locks::Locks,
     waits: waits::Waits,
     races: races::Races,
+    records: records::Records,
     #[cfg(unix)]
     raw: raw::Raw,
     watchdog: Watchdog,
@@ -96,6 +105,7 @@ impl Soak {
             locks: locks::Locks::new(&mut main.m)?,
             waits: waits::Waits::new(&mut main.m)?,
             races: races::Races::new(&mut main.m)?,
+            records: records::Records::new(main)?,
             #[cfg(unix)]
             raw: raw::Raw::new()?,
             watchdog: Watchdog::start(runtime.clone()),
@@ -130,7 +140,12 @@ impl Soak {
             }
         });
         main.m.verify()?;
-        main.m.collect()?;
+        let collect = if main.rng.bool() {
+            mark
+        } else {
+            Mutator::collect
+        };
+        self.records.audit(main, collect)?;
         self.locks.audit(&main.m);
         self.waits.audit(&main.m);
         self.races.audit(&main.m);
@@ -187,7 +202,8 @@ impl Soak {
             worker.m.poll();
         }
         doing("detach");
-        if worker.one_in(64) {
+        // It cancels marking, so it must be rare enough for cycles to end.
+        if worker.one_in(512) {
             worker.m.collect()?;
         }
         self.locks.abandon(worker)
@@ -196,11 +212,15 @@ impl Soak {
     fn report(&self, elapsed: Duration, memory: &Memory) {
         let runtime_core::Stats { heap, monitors, .. } = self.runtime.stats();
         print!(
-            "{:5} s: {memory}, {} threads, {} collections, {} revocations, {} bulk rebiases, \
-             {} bulk revocations, {} inflations, {}",
+            "{:5} s: {memory}, {} threads, {} minor and {} whole collections, {} slices in {} \
+             cycles, {}, {} revocations, {} bulk rebiases, {} bulk revocations, {} inflations, {}",
             elapsed.as_secs(),
             self.threads.load(Relaxed),
-            heap.collections,
+            heap.minor_collections,
+            heap.whole_collections,
+            heap.slices,
+            heap.marking_cycles,
+            self.records,
             monitors.revocations,
             monitors.bulk_rebiases,
             monitors.bulk_revocations,
@@ -211,6 +231,14 @@ impl Soak {
         print!(", {} raw collections", self.raw.collections());
         println!();
     }
+}
+
+/// Finds all garbage by marking. The cycle in progress may keep some, and the next keeps none.
+fn mark(m: &mut Mutator) -> Result<(), Error> {
+    for _ in 0..2 {
+        while !m.collect_slice()? {}
+    }
+    Ok(())
 }
 
 fn run(length: Duration, seed: u64) -> Result<(), Error> {
