@@ -127,6 +127,11 @@ impl Soak {
             end: Instant::now() + ROUND,
             open_lanes: AtomicUsize::new(lanes),
         };
+        // The workers meet a cycle of marking at any stage, and in some rounds main hurries it on.
+        for _ in 0..main.rng.u32(..256) {
+            main.m.collect_slice()?;
+        }
+        let is_hurried = main.one_in(3);
         thread::scope(|scope| {
             for lane in 0..lanes {
                 let rng = main.rng.fork();
@@ -136,6 +141,9 @@ impl Soak {
             while round.open_lanes.load(Relaxed) > 0 {
                 self.waits.notify(main).expect("main notifies");
                 self.waits.interrupt(main).expect("main interrupts");
+                if is_hurried {
+                    main.m.collect_slice().expect("main marks");
+                }
                 main.m.blocked(|| thread::sleep(Duration::from_micros(100)));
             }
         });

@@ -82,6 +82,30 @@ fn a_value_is_dropped_when_the_heap_has_no_room_for_its_object() -> Result<(), E
 }
 
 #[test]
+fn a_heap_that_dead_data_has_filled_is_not_out_of_memory() -> Result<(), Error> {
+    let mut m = Runtime::new(Config::default().limit(1 << 20))?.attach("test")?;
+    let bytes = m.runtime().class::<Array<u8>>()?;
+    for _ in 0..3 {
+        let most_of_it = m.new_array(&bytes, 600 << 10)?.root();
+        data(&mut m, most_of_it)?;
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "too slow")]
+fn the_poll_after_an_allocation_that_collected_runs_the_destructors() -> Result<(), Error> {
+    let (mut m, drops) = (attach(), Drops::default());
+    data(&mut m, drops.token())?;
+    while m.runtime().stats().heap.collections == 0 {
+        m.new_string("garbage")?;
+    }
+    m.poll();
+    assert_eq!(drops.count(), 1);
+    Ok(())
+}
+
+#[test]
 fn a_declared_size_brings_collections_on() -> Result<(), Error> {
     let (mut m, drops) = (attach(), Drops::default());
     let mut most_alive = 0;

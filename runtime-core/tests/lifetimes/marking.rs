@@ -25,9 +25,10 @@ fn after_each_slice<T>(
     Ok(())
 }
 
+type Ending = fn(&mut Mutator) -> Result<(), Error>;
+
 /// The two ways in which a cycle ends.
-const ENDINGS: [fn(&mut Mutator) -> Result<(), Error>; 2] =
-    [|m| finish_marking(m).map(drop), Mutator::collect];
+const ENDINGS: [Ending; 2] = [|m| finish_marking(m).map(drop), Mutator::collect];
 
 #[test]
 fn a_weak_read_either_revives_everything_or_gives_nothing() -> Result<(), Error> {

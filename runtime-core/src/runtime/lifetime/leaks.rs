@@ -1,6 +1,6 @@
 //! Tools for finding out what fills the heap, and why.
 
-use crate::runtime::class::{ClassData, Scope};
+use crate::runtime::class::Scope;
 use crate::runtime::layout::{ClassWord, Sequence, Shape, Type};
 use crate::runtime::state::Model;
 use crate::runtime::weak::{Address, Visitor, referent};
@@ -204,10 +204,8 @@ unsafe fn way_to(parent: Ref<'_>, child: Address) -> String {
     };
     let (class, classes) = (parent.class_data(), &parent.mutator.model().classes);
     // SAFETY: its superclasses are of the same runtime.
-    let declarers = class
-        .ancestors()
-        .map(|word| -> &ClassData { unsafe { classes.get(word) } });
-    let mut fields = declarers.flat_map(|class| &class.fields);
+    let fields_of = |word| &unsafe { classes.get(word) }.fields;
+    let mut fields = class.ancestors().flat_map(fields_of);
     let found = match class.shape {
         Shape::Str => None,
         Shape::Array(element) => {

@@ -47,8 +47,8 @@ impl<T: Managed> Ref<'_, T> {
     /// Keeps the object alive and in place.
     pub fn pin(self) -> Pin {
         let elements = match self.class_data().shape {
-            // SAFETY: it is an array.
             Shape::Array(element) => {
+                // SAFETY: it is an array.
                 Some((element, unsafe { Sequence::length(self.object) } as usize))
             }
             _ => None,

@@ -152,13 +152,13 @@ impl Mutator {
     unsafe fn poll_and_take(&mut self, size: usize, zeroed: bool) -> Result<NonNull<u8>, Error> {
         self.poll_slow();
         // SAFETY: the same contract, and this heap stops threads only at polls.
-        Ok(unsafe {
+        self.refill_with(|heap| unsafe {
             if zeroed {
-                self.heap.zeroed(size)
+                heap.zeroed(size)
             } else {
-                self.heap.refill(size)
+                heap.refill(size)
             }
-        }?)
+        })
     }
 
     /// Allocates an object whose fields are zero or null, and whose tail, if it has one, is empty. It

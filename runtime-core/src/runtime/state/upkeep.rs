@@ -1,10 +1,16 @@
 //! What a mutator does for the weak tables: it pays for their memory, and runs destructors.
 
+use super::model::Model;
 use super::mutator::Mutator;
+use crate::runtime::error::Error;
 use std::cell::Cell;
+use std::ptr::NonNull;
 
 /// Charging the heap takes its lock, so a mutator waits until it has this many bytes to charge.
 const BATCH: usize = 4 << 10;
+
+/// How many times an allocation runs destructors and collects again before it is out of memory.
+const LAST_RESORTS: usize = 4;
 
 thread_local! {
     /// A destructor that attaches and polls must not start the next one, or the stack would grow
@@ -29,10 +35,31 @@ impl Mutator {
         }
     }
 
-    /// Drops the Rust data of dead objects, and discharges the heap of what has been freed.
-    pub(super) fn clean_up(&mut self) {
+    /// Runs `refill`, which may collect, and sees to the destructors that this makes due.
+    pub(crate) fn refill_with(
+        &mut self,
+        refill: impl Fn(&mut alloc_point::Mutator<Model>) -> Result<NonNull<u8>, alloc_point::Error>,
+    ) -> Result<NonNull<u8>, Error> {
+        let mut result = refill(&mut self.heap);
+        // A destructor may drop the roots that fill the heap. It may also make more garbage for ever.
+        for _ in 0..LAST_RESORTS {
+            if result.is_ok() || !self.clean_up() {
+                break;
+            }
+            result = refill(&mut self.heap);
+        }
+        // Nothing may poll until the bytes are an object.
+        if self.model().weak.payloads.any_dead() {
+            self.heap.participant().request_poll();
+        }
+        Ok(result?)
+    }
+
+    /// Drops the Rust data of dead objects, and discharges the heap of what has been freed. It says
+    /// whether a destructor ran.
+    pub(super) fn clean_up(&mut self) -> bool {
         let tables = &self.runtime.model().weak;
-        let mut freed = tables.take_refund();
+        let (mut freed, mut has_dropped) = (tables.take_refund(), false);
         while !IN_DESTRUCTOR.get()
             && let Some(payload) = tables.payloads.pop_dead()
         {
@@ -41,6 +68,7 @@ impl Mutator {
             // It does not unwind.
             self.heap.blocked(|| drop(payload));
             IN_DESTRUCTOR.set(false);
+            has_dropped = true;
         }
         if freed > 0 {
             // Some of it may not have been charged yet.
@@ -49,5 +77,6 @@ impl Mutator {
                 .replace(self.uncharged.get().saturating_sub(freed));
             self.runtime.heap.discharge(freed.saturating_sub(uncharged));
         }
+        has_dropped
     }
 }

@@ -75,9 +75,6 @@ pub(super) struct Table<E> {
 }
 
 impl<E> Table<E> {
-    /// Spares a table whose entries all die young from growing and shrinking at each collection.
-    const SPARE_BUCKETS: usize = if cfg!(miri) { 2 } else { 1024 };
-
     /// The index of the item, among those with this hash, that `matches`.
     #[inline]
     pub(super) fn find(&self, hash: u32, mut matches: impl FnMut(&E) -> bool) -> Option<usize> {
@@ -139,11 +136,16 @@ impl<E> Table<E> {
         let entry = entries.remove(index, |items, from, to| {
             buckets.redirect(items, from, to as Link);
         });
-        while buckets.0.len() > 4 * entries.items.len() + Self::SPARE_BUCKETS {
+        entry.item
+    }
+
+    /// Merges buckets until there are at most four for each entry.
+    fn shrink(&mut self, budget: &mut Budget) {
+        let Self { entries, buckets } = self;
+        for _ in 0..budget.take(buckets.0.len().saturating_sub(4 * entries.items.len())) {
             let chain = buckets.0.pop().expect("there are spare buckets");
             buckets.scatter(&mut entries.items, chain);
         }
-        entry.item
     }
 }
 
@@ -220,6 +222,10 @@ impl<E> Shards<E> {
                 }
             }
             table.entries.promote(budget.scope());
+            // The buckets that young entries leave will soon be needed by the next.
+            if budget.scope() != Scope::Young {
+                table.shrink(budget);
+            }
         }
         removed
     }
@@ -284,6 +290,6 @@ mod tests {
 
         let removed = shards.sweep(&mut Budget::new(Scope::Whole), |_, _| None);
         assert_eq!(removed, present.len());
-        assert!(shards.lock(0).buckets.0.len() <= Table::<u32>::SPARE_BUCKETS);
+        assert_eq!(shards.lock(0).buckets.0.len(), 0);
     }
 }

@@ -118,11 +118,16 @@ impl Payloads {
         self.any_dead.store(true, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn any_dead(&self) -> bool {
+        self.any_dead.load(Relaxed)
+    }
+
     /// Takes one payload whose object has died. The rest stay for other threads, in case this
     /// destructor blocks.
     #[inline]
     pub(crate) fn pop_dead(&self) -> Option<Owned> {
-        if !self.any_dead.load(Relaxed) {
+        if !self.any_dead() {
             return None;
         }
         let mut dead = self.dead.lock();
