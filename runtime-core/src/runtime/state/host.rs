@@ -75,7 +75,7 @@ unsafe impl Host for Model {
             self.roots.trace_written(|object| tracer.trace(object));
             self.stacks.trace_written(tracer);
             self.classes.trace_written(tracer);
-            // Nothing says which of these changed. So they are all new, and need no slice.
+            // Nothing says which of these changed. So they are all new.
             #[cfg(feature = "abi")]
             self.scanners.trace(tracer);
         }
@@ -83,11 +83,18 @@ unsafe impl Host for Model {
 
     unsafe fn root_slice(&self, tracer: &mut impl Tracer) -> Progress {
         // SAFETY: see above.
-        progress(unsafe {
+        let is_finished = unsafe {
             self.roots.mark_some(PIECE, |object| tracer.trace(object))
                 && self.stacks.mark_some(PIECE, tracer)
                 && self.classes.mark_some(PIECE, tracer)
-        })
+        };
+        // A cycle can end in the pause that began it, before any minor collection has shaded these.
+        #[cfg(feature = "abi")]
+        if is_finished {
+            // SAFETY: see above.
+            unsafe { self.scanners.trace(tracer) };
+        }
+        progress(is_finished)
     }
 
     unsafe fn trace_weak(&self, tracer: &mut impl WeakTracer) -> Progress {
