@@ -153,7 +153,7 @@ fn a_subscriber_may_wait_for_the_lock_that_it_is_told_about() {
 
 #[test]
 fn hashing_does_not_make_a_free_lock_look_held() {
-    const WORDS: usize = 300_000;
+    const WORDS: usize = if cfg!(miri) { 60 } else { 300_000 };
     let (monitors, class) = (Monitors::new(), Class::new());
     let words: Vec<_> = std::iter::repeat_with(LockWord::new).take(WORDS).collect();
     let mut first = monitors.attach("first").unwrap();

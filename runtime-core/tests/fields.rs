@@ -131,7 +131,10 @@ fn reference_fields_keep_and_follow_their_objects() -> Result<(), Error> {
 #[test]
 fn classes_of_every_size_survive_collection() -> Result<(), Error> {
     let (runtime, mut m) = stressed();
-    for (references, longs) in [(0, 0), (31, 0), (32, 0), (1, 61), (1, 62), (3, 65_532)] {
+    for (references, longs) in [(0, 0), (31, 0), (32, 0), (1, 61), (1, 62), (3, 65_532)]
+        .into_iter()
+        .step_by(if cfg!(miri) { 4 } else { 1 })
+    {
         let names: Vec<_> = (0..references + longs)
             .map(|index| index.to_string())
             .collect();
@@ -234,6 +237,7 @@ fn misuse_is_a_typed_error_that_changes_nothing() -> Result<(), Error> {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs 65,536 fields")]
 fn bad_definitions_are_refused() -> Result<(), Error> {
     let (runtime, _) = stressed();
     let twin = FieldSpec::new("twin", Type::Int);
@@ -264,7 +268,7 @@ fn bad_definitions_are_refused() -> Result<(), Error> {
 #[test]
 fn a_name_resolves_once_while_its_class_is_being_defined() {
     let runtime = Runtime::new(Config::default()).unwrap();
-    for round in 0..20 {
+    for round in 0..if cfg!(miri) { 3 } else { 20 } {
         let class = format!("Late{round}");
         let name = FieldName::new(&class, "b");
         let resolve = || loop {

@@ -26,6 +26,7 @@ fn assert_refused<T>(attempt: impl FnOnce() -> T) {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn nothing_crosses_from_one_runtime_to_another() -> Result<(), Error> {
     let (mut ours, mut theirs) = (attach(), attach());
     let (holders, arrays) = (
@@ -63,7 +64,7 @@ fn nothing_crosses_from_one_runtime_to_another() -> Result<(), Error> {
 fn a_root_may_outlive_its_runtime() -> Result<(), Error> {
     let orphan = attach().new_string("orphan")?.root();
     // One of these is likely to reuse the first runtime's address.
-    for _ in 0..10 {
+    for _ in 0..if cfg!(miri) { 2 } else { 10 } {
         assert!(orphan.try_get(&attach()).is_none());
     }
     Ok(())
@@ -75,11 +76,12 @@ fn roots_are_dropped_by_unattached_threads_during_collections() -> Result<(), Er
     let (send, receive) = mpsc::channel::<Root<Str>>();
     let dropper = thread::spawn(move || receive.iter().count());
     let kept = m.new_string("kept")?.root();
-    for _ in 0..3000 {
+    let count = if cfg!(miri) { 8 } else { 3000 };
+    for _ in 0..count {
         send.send(m.new_string("sent")?.root()).unwrap();
     }
     drop(send);
-    assert_eq!(dropper.join().unwrap(), 3000);
+    assert_eq!(dropper.join().unwrap(), count);
     m.collect()?;
     assert_eq!(
         (
@@ -92,6 +94,7 @@ fn roots_are_dropped_by_unattached_threads_during_collections() -> Result<(), Er
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_panic_releases_the_lock_and_the_thread() -> Result<(), Error> {
     let mut m = attach();
     let (runtime, lock) = (m.runtime().clone(), m.new_string("lock")?.root());

@@ -12,8 +12,13 @@ class! {
     struct Link { next: Link, value: i64 }
 }
 
+/// `native`, or what Miri has time for.
+const fn scaled(native: usize, miri: usize) -> usize {
+    if cfg!(miri) { miri } else { native }
+}
+
 fn small() -> Runtime {
-    Runtime::new(Config::default().limit(1 << 20)).unwrap()
+    Runtime::new(Config::default().limit(scaled(1 << 20, 64 << 10))).unwrap()
 }
 
 #[test]
@@ -21,7 +26,7 @@ fn roots_are_made_and_dropped_in_any_order() -> Result<(), Error> {
     let runtime = small();
     let (links, mut m) = (runtime.class::<Link>()?, runtime.attach("test")?);
     let (mut roots, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
-    for value in 0..200_000 {
+    for value in 0..scaled(200_000, 300) as i64 {
         let link = m.new_object(&links)?;
         link.set(Link::value, value);
         roots.push((link.root(), value));
@@ -42,7 +47,7 @@ fn strings_are_compact_and_agree_with_rust() -> Result<(), Error> {
     let mut m = Runtime::new(Config::default().stress(true))?.attach("test")?;
     let mut random = fastrand::Rng::with_seed(2);
     let mut previous = (m.new_string("")?.root(), Vec::new());
-    for _ in 0..2000 {
+    for _ in 0..scaled(2000, 4) {
         let widest = random
             .choice(['\u{7F}', 'ÿ', 'Ā', '\u{FFFF}', char::MAX])
             .unwrap();
@@ -89,7 +94,11 @@ fn strings_are_compact_and_agree_with_rust() -> Result<(), Error> {
 fn strings_of_any_length_are_displayed_and_padded_like_str() -> Result<(), Error> {
     let mut m = small().attach("test")?;
     for unit in ["a", "é", "я", "€", "😀", "aé"] {
-        for text in [0, 1, 31, 32, 64, 127, 128, 129, 256, 700].map(|count| unit.repeat(count)) {
+        for text in [0, 1, 31, 32, 64, 127, 128, 129, 256, 700]
+            .into_iter()
+            .step_by(scaled(1, 6))
+            .map(|count| unit.repeat(count))
+        {
             let string = m.new_string(&text)?;
             assert_eq!(
                 format!("{string} {string:>5} {string:.2}"),
@@ -108,7 +117,7 @@ fn arrays_start_empty_check_bounds_and_keep_their_elements() -> Result<(), Error
         runtime.class::<Array<i64>>()?,
     );
     let mut m = runtime.attach("test")?;
-    for length in [0, 1, 2, 7, 10_000].repeat(3) {
+    for length in [0, 1, 2, 7, scaled(10_000, 40)].repeat(scaled(3, 1)) {
         let numbers = m.new_array(&longs, length)?;
         assert!(numbers.len() == length && numbers.iter().all(|number| number == 0));
         intrinsics::array::fill(numbers.elements(), -1);
@@ -169,8 +178,8 @@ fn exhaustion_is_an_error_after_which_the_heap_works() -> Result<(), Error> {
 
 #[test]
 fn locks_and_hashes_hold_while_objects_move() -> Result<(), Error> {
-    const THREADS: usize = 4;
-    const ROUNDS: i64 = 300;
+    const THREADS: usize = scaled(4, 2);
+    const ROUNDS: i64 = scaled(300, 2) as i64;
     let runtime = Runtime::new(Config::default().stress(true))?;
     let (links, mut m) = (runtime.class::<Link>()?, runtime.attach("test")?);
     let [hashed, plain] = [(); 2].map(|()| m.new_object(&links).unwrap().root());

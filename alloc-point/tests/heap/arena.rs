@@ -6,7 +6,7 @@ use std::thread;
 
 use runtime_core_alloc_point::{Arena, Error, Pool};
 
-use crate::host::{KIB, MIB, Object, SLOWNESS, Tables};
+use crate::host::{KIB, MIB, Object, SLOWNESS, Tables, scaled};
 
 #[test]
 fn an_arena_uses_all_of_its_aligned_memory_and_can_be_reset() {
@@ -43,7 +43,7 @@ fn an_arena_uses_all_of_its_aligned_memory_and_can_be_reset() {
 
 #[test]
 fn a_walk_skips_reservations_and_what_dropped_pools_left() {
-    let mut memory = vec![MaybeUninit::uninit(); MIB];
+    let mut memory = vec![MaybeUninit::uninit(); scaled(MIB, 64 * KIB)];
     let arena = Arena::<_, 3>::new(&mut memory, Tables::<8>::new(0));
     let [mut dropped, mut reserving, mut last] = [(); 3].map(|()| arena.attach().unwrap());
     Object::new(&mut dropped, 1, 0, 16);
@@ -75,9 +75,9 @@ fn a_refused_request_costs_no_memory() {
 #[test]
 fn a_running_flip_sees_every_object_that_is_committed_and_no_other() {
     const THREADS: usize = 2;
-    let mut memory = vec![MaybeUninit::uninit(); 256 * KIB];
+    let mut memory = vec![MaybeUninit::uninit(); scaled(256, 2) * KIB];
     let mut arena = Arena::<_, THREADS>::new(&mut memory, Tables::<8>::new(0));
-    for _ in 0..200 / SLOWNESS {
+    for _ in 0..scaled(200 / SLOWNESS, 2) {
         let committed = [(); THREADS].map(|()| AtomicUsize::new(0));
         let counts = || committed.each_ref().map(|count| count.load(SeqCst));
         // An object's id is its thread and its place in that thread's order.

@@ -7,7 +7,7 @@ use std::thread;
 use fastrand::Rng;
 use runtime_core_alloc_point::{Config, Heap, Host, Mutator, Pool};
 
-use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit, size_for};
+use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit, scaled, size_for};
 use crate::watched::{self, Watched};
 
 const THREADS: usize = 4;
@@ -160,6 +160,9 @@ impl<W: Worker> Model<'_, W> {
     }
 }
 
+/// How many commits must fail. Miri has no time to wait for several.
+const RETRIES: usize = scaled(10, 1);
+
 /// A run that goes on until it has seen enough collections, and enough commits fail.
 pub(crate) struct Run<H: Host = Tables> {
     pub(crate) heap: Heap<H>,
@@ -177,14 +180,17 @@ impl<H: Host + AsRef<Tables>> Run<H> {
     fn on(heap: Heap<H>, collections: usize, thread: impl Fn(&Self, usize) + Sync) {
         let run = Self {
             heap,
-            collections: (collections / SLOWNESS) as u64,
+            collections: scaled(collections / SLOWNESS, 6) as u64,
             retries: AtomicUsize::new(0),
         };
         thread::scope(|scope| {
             let (run, thread) = (&run, &thread);
             (0..THREADS).for_each(|index| drop(scope.spawn(move || thread(run, index))));
         });
-        assert!(run.retries.into_inner() >= 10, "hardly a commit failed");
+        assert!(
+            run.retries.into_inner() >= RETRIES,
+            "hardly a commit failed"
+        );
         run.heap.verify().unwrap();
     }
 
@@ -202,10 +208,10 @@ impl<H: Host + AsRef<Tables>> Run<H> {
         };
         loop {
             let progress = self.heap.stats().collections / self.collections;
-            if progress >= 50 || progress >= 1 && self.retries.load(Relaxed) >= 10 {
+            if progress >= 50 || progress >= 1 && self.retries.load(Relaxed) >= RETRIES {
                 return;
             }
-            (0..200).for_each(|_| model.step());
+            (0..scaled(200, 5)).for_each(|_| model.step());
             model.compare();
             if model.random.u32(..64) == 0 {
                 model.worker.verify();
@@ -222,11 +228,13 @@ where
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn graphs_survive_collections_at_safepoints() {
     Run::start(limit(256 * KIB), 2000, polling);
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn graphs_survive_in_a_heap_that_sizes_itself() {
     Run::start(Config::default().min_size(MIB), 100, polling);
 }
@@ -238,12 +246,14 @@ fn graphs_survive_stress() {
 
 #[test]
 fn graphs_survive_being_rewired_while_they_are_marked() {
-    for config in [limit(256 * KIB), Config::default(), limit(MIB).stress(true)] {
+    let configs = [limit(256 * KIB), Config::default(), limit(MIB).stress(true)];
+    // Miri has time only for the last, which collects at every allocation.
+    for config in configs.into_iter().skip(scaled(0, 2)) {
         let heap = watched::watched(SLOTS, config);
         Run::on(heap.clone(), 4000, polling);
         let stats = heap.stats();
         assert!(
-            stats.marking_cycles > 0 && stats.slices > 2 * stats.marking_cycles,
+            cfg!(miri) || stats.marking_cycles > 0 && stats.slices > 2 * stats.marking_cycles,
             "{stats:?}"
         );
     }

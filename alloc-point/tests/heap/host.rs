@@ -12,6 +12,11 @@ pub(crate) const MIB: usize = 1 << 20;
 /// Divides the length of the longest tests where they are probably emulated.
 pub(crate) const SLOWNESS: usize = if cfg!(target_arch = "x86_64") { 1 } else { 4 };
 
+/// `native`, or what Miri has time for.
+pub(crate) const fn scaled(native: usize, miri: usize) -> usize {
+    if cfg!(miri) { miri } else { native }
+}
+
 /// An object: a header, an id, `refs` references, and then bytes that all hold the id's low byte.
 ///
 /// The header is a forwarding address, or else `size << 32 | refs << 2 | tag`.
@@ -120,7 +125,10 @@ impl Object {
         assert_eq!((self.header() & 3, self.id()), (OBJECT, id));
         // SAFETY: the bytes are in the object.
         let bytes = unsafe { &*self.bytes() };
-        assert!(bytes.iter().all(|&byte| byte == id as u8));
+        // Each byte equals the next. One comparison of slices is quick even under Miri.
+        if let Some((&first, rest)) = bytes.split_first() {
+            assert!(first == id as u8 && bytes.starts_with(rest));
+        }
     }
 }
 

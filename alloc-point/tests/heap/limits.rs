@@ -2,7 +2,7 @@
 
 use runtime_core_alloc_point::{Config, Error, Heap, Mutator, Pool};
 
-use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit};
+use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit, scaled};
 
 /// Adds objects to a list until there is no room, and returns their total size.
 fn fill(mutator: &mut Mutator<Tables>, list: &Slot, mut size: impl FnMut() -> usize) -> usize {
@@ -59,6 +59,7 @@ fn impossible_sizes_are_typed_errors_that_cost_no_collection() {
 
 #[test]
 #[cfg(target_pointer_width = "64")]
+#[cfg_attr(miri, ignore = "Miri stops at a refusal")]
 fn what_the_system_refuses_is_out_of_memory() {
     let heap = heap(0, Config::default());
     let mut mutator = heap.attach("main");
@@ -82,7 +83,10 @@ fn a_tiny_limit_is_refused() {
 
 #[test]
 fn live_data_can_fill_the_heap_and_the_heap_recovers() {
-    for (bytes, percent) in [(64 * KIB, 80), (256 * KIB, 90), (4 * MIB, 95)] {
+    for (bytes, percent) in [(64 * KIB, 80), (256 * KIB, 90), (4 * MIB, 95)]
+        .into_iter()
+        .take(scaled(3, 1))
+    {
         let heap = heap(1, limit(bytes));
         let list = &heap.host().roots[0];
         let mut mutator = heap.attach("main");
@@ -106,15 +110,19 @@ fn live_data_can_fill_the_heap_and_the_heap_recovers() {
 
 #[test]
 fn a_full_heap_is_compacted_for_an_object_that_no_hole_fits() {
+    const SMALL: usize = scaled(32, 512);
     for (bytes, keep, size) in [
         (256 * KIB, 2, 100 * KIB),
         (8 * MIB, 2, 3800 * KIB),
         (8 * MIB, 10, 6800 * KIB),
-    ] {
+    ]
+    .into_iter()
+    .take(scaled(3, 1))
+    {
         let heap = heap(1, limit(bytes));
         let list = &heap.host().roots[0];
         let mut mutator = heap.attach("main");
-        let count = fill(&mut mutator, list, || 32) / 32;
+        let count = fill(&mut mutator, list, || SMALL) / SMALL;
         thin(list, keep);
         Object::new(&mut mutator, 2, 0, size).check(2);
         assert_eq!(
@@ -127,6 +135,7 @@ fn a_full_heap_is_compacted_for_an_object_that_no_hole_fits() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn compaction_succeeds_when_copies_pack_badly() {
     for size in [208, 3008, 7008] {
         let heap = heap(16 * MIB / size, limit(16 * MIB));
@@ -148,6 +157,7 @@ fn compaction_succeeds_when_copies_pack_badly() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn an_interrupted_large_object_gets_time_for_its_next_attempt() {
     let heap = heap(0, Config::default());
     let mut builder = heap.attach("builder");
@@ -165,6 +175,7 @@ fn an_interrupted_large_object_gets_time_for_its_next_attempt() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn a_heap_that_is_four_fifths_live_survives_endless_replacement() {
     const BYTES: usize = MIB;
     const COUNT: usize = BYTES * 4 / 5 / 56;
@@ -189,6 +200,7 @@ fn a_heap_that_is_four_fifths_live_survives_endless_replacement() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn memory_grows_and_shrinks_with_the_live_data() {
     let heap = heap(1, Config::default().min_size(0));
     let list = &heap.host().roots[0];
@@ -217,6 +229,7 @@ fn memory_grows_and_shrinks_with_the_live_data() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn dense_survivors_stay_in_place_and_sparse_ones_move() {
     let heap = heap(1, Config::default());
     let list = &heap.host().roots[0];
@@ -242,7 +255,9 @@ fn dense_survivors_stay_in_place_and_sparse_ones_move() {
 
 #[test]
 fn many_heaps_without_limits_coexist() {
-    let heaps: Vec<_> = (0..200).map(|_| heap(1, Config::default())).collect();
+    let heaps: Vec<_> = (0..scaled(200, 3))
+        .map(|_| heap(1, Config::default()))
+        .collect();
     for (id, heap) in (0..).zip(&heaps) {
         heap.host().roots[0].set(Some(Object::new(&mut heap.attach("main"), id, 0, 64)));
     }

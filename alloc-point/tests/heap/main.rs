@@ -8,10 +8,10 @@ mod graphs;
 mod host;
 mod limits;
 mod protocol;
-#[cfg(all(unix, feature = "signals"))]
+#[cfg(all(unix, feature = "signals", not(miri)))]
 mod registers;
 mod roots;
-#[cfg(all(unix, feature = "signals"))]
+#[cfg(all(unix, feature = "signals", not(miri)))]
 mod signals;
 mod threads;
 mod watched;

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use runtime_core_alloc_point::{AllocationPoint, Config, Error, Heap, Mutator, Pool};
 
-use crate::host::{KIB, MIB, Object, Tables, heap, limit};
+use crate::host::{KIB, MIB, Object, Tables, heap, limit, scaled};
 
 /// A small object, one that fills a block, a large one, and one with a chunk to itself.
-const SIZES: [usize; 4] = [32, 32 * KIB, 100 * KIB, 5 * MIB];
+const SIZES: [usize; 4] = [32, 32 * KIB, 100 * KIB, scaled(5 * MIB, 300 * KIB)];
 
 fn ids(mutator: &mut Mutator<Tables>) -> Vec<u64> {
     let mut ids = Vec::new();
@@ -101,7 +101,11 @@ fn a_flip_fails_exactly_the_commits_that_it_interrupts() {
         AfterCommit,
     ] {
         let interrupted = (AfterReserve..=Initialised).contains(&step);
-        for (size, flips) in SIZES.into_iter().flat_map(|size| [(size, 1), (size, 2)]) {
+        for (size, flips) in SIZES
+            .into_iter()
+            .flat_map(|size| [(size, 1), (size, 2)])
+            .step_by(scaled(1, 7))
+        {
             let attempts = build_with_flips_at(step, flips, size);
             assert_eq!(
                 attempts,
@@ -198,8 +202,8 @@ fn reserved_memory_is_not_reused_until_the_trip_is_seen() {
         let object = Object::initialise(reservation.object(), 7, 0, size);
         sleeper.blocked(|| {
             let mut other = heap.attach("other");
-            while heap.stats().collections < 10 {
-                Object::new(&mut other, 8, 0, 256);
+            while heap.stats().collections < scaled(10, 2) as u64 {
+                Object::new(&mut other, 8, 0, scaled(256, 4 * KIB));
             }
         });
         object.check(7);
@@ -209,6 +213,7 @@ fn reserved_memory_is_not_reused_until_the_trip_is_seen() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn an_abandoned_reservation_or_a_panic_leaves_the_heap_walkable() {
     for size in SIZES {
         let heap = heap(0, Config::default().min_size(64 * MIB));
@@ -242,6 +247,7 @@ fn an_abandoned_reservation_or_a_panic_leaves_the_heap_walkable() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn bump_never_collects_and_refill_returns_the_object() {
     let heap = heap(1, limit(256 * KIB));
     let mut mutator = heap.attach("bumper");
@@ -282,7 +288,7 @@ fn objects_keep_any_alignment_when_they_move() {
             mutator.reserve(size).err(),
             Some(Error::Misaligned { size, align })
         );
-        for id in 0..300 {
+        for id in 0..scaled(300, 10) as u64 {
             let object = Object::new(&mut mutator, id, 0, ALIGN * (1 + id as usize % 3));
             heap.host().roots[id as usize % 8].set(Some(object));
             heap.host().ambiguous[0].store(object.address() + ALIGN - 1, Relaxed);
@@ -308,14 +314,15 @@ fn the_bytes_after_every_object_can_be_read() {
     let heap = heap(1, Config::default());
     let mut mutator = heap.attach("reader");
     // Enough whole blocks to reach the end of a chunk, then objects with chunks of their own.
-    for size in [32 * KIB; 130]
+    const BLOCKS: usize = scaled(130, 10);
+    for size in [32 * KIB; BLOCKS]
         .into_iter()
-        .chain((122..130).map(|blocks| blocks * 32 * KIB))
+        .chain((BLOCKS - 8..BLOCKS).map(|blocks| blocks * 32 * KIB))
     {
         let object = Object::new(&mut mutator, 1, 1, size);
         heap.host().roots[0].push(object);
         // SAFETY: the heap promises that this does not fault.
         unsafe { object.0.add(size).cast::<[u8; 64]>().read_volatile() };
     }
-    assert_eq!(heap.host().roots[0].list().count(), 138);
+    assert_eq!(heap.host().roots[0].list().count(), BLOCKS + 8);
 }

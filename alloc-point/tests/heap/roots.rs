@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use runtime_core_alloc_point::{Config, Error, Format, Heap, Host, Pool, Tracer};
 
-use crate::host::{KIB, MIB, Object, heap, size_for};
+use crate::host::{KIB, MIB, Object, heap, scaled, size_for};
 
 #[test]
 fn small_objects_move_and_large_ones_do_not() {
@@ -13,7 +13,7 @@ fn small_objects_move_and_large_ones_do_not() {
         (16, true),
         (32 * KIB, true),
         (32 * KIB + 8, false),
-        (6 * MIB, false),
+        (scaled(6 * MIB, 300 * KIB), false),
     ] {
         let heap = heap(1, Config::default());
         let (root, weak) = (&heap.host().roots[0], &heap.host().weak[0]);
@@ -36,7 +36,10 @@ fn small_objects_move_and_large_ones_do_not() {
 
 #[test]
 fn any_byte_of_an_object_pins_it_and_the_address_past_its_end_does_not() {
-    for size in [32, 4 * KIB, 100 * KIB + 8, 6 * MIB + 8] {
+    for size in [32, 4 * KIB, 100 * KIB + 8, scaled(6 * MIB, 300 * KIB) + 8]
+        .into_iter()
+        .step_by(scaled(1, 3))
+    {
         for offset in [0, 1, size / 2, size - 1, size] {
             let heap = heap(2, Config::default());
             let host = heap.host();
@@ -66,7 +69,7 @@ fn any_byte_of_an_object_pins_it_and_the_address_past_its_end_does_not() {
 
 #[test]
 fn stray_words_keep_nothing_and_revive_nothing() {
-    let heap = heap(4096, Config::default());
+    let heap = heap(scaled(4096, 64), Config::default());
     let host = heap.host();
     let mut mutator = heap.attach("main");
     let [dead, kept] = [1, 2].map(|id| Object::new(&mut mutator, id, 0, 64));
@@ -107,6 +110,7 @@ fn a_pin_holds_until_its_last_guard_is_dropped_on_any_thread() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn tiny_pinned_objects_between_dead_arrays_cost_only_their_own_bytes() {
     for collect_each_time in [false, true] {
         let heap = heap(1000, Config::default().min_size(0));
@@ -132,6 +136,7 @@ fn tiny_pinned_objects_between_dead_arrays_cost_only_their_own_bytes() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn scattered_pins_do_not_make_collections_frequent() {
     const COUNT: usize = 3000;
     let heap = heap(COUNT, Config::default());
@@ -151,7 +156,7 @@ fn scattered_pins_do_not_make_collections_frequent() {
 
 #[test]
 fn wide_and_deep_graphs_are_traced() {
-    const COUNT: usize = 200_000;
+    const COUNT: usize = scaled(200_000, 60);
     let heap = heap(2, Config::default());
     let (array, list) = (&heap.host().roots[0], &heap.host().roots[1]);
     let mut mutator = heap.attach("main");
@@ -206,6 +211,7 @@ fn the_verifier_finds_bad_sizes_references_and_roots() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_panic_in_the_verifier_leaves_the_heap_as_it_was() {
     let heap = heap(1, Config::default());
     let mut mutator = heap.attach("main");
@@ -228,7 +234,7 @@ fn stress_collects_at_every_allocation_and_wrecks_what_was_not_rooted() {
     let root = &heap.host().roots[0];
     let mut mutator = heap.attach("main");
     root.set(Some(Object::new(&mut mutator, 0, 0, 64)));
-    for count in 1..50 {
+    for count in 1..scaled(50, 4) as u64 {
         let forgotten = Object::new(&mut mutator, 1, 0, 64);
         let before = root.get();
         Object::new(&mut mutator, 2, 0, 64);
@@ -309,10 +315,13 @@ fn objects_need_no_alignment() {
     )
     .unwrap();
     let mut mutator = heap.attach("main");
-    for count in 0..20_000 {
+    for count in 0..scaled(20_000, 200) {
         let size = 10 + count % 101;
         // SAFETY: that is a whole string.
         let object = unsafe { mutator.allocate(size, |at| at.write_bytes(size as u8, size)) };
+        if cfg!(miri) && count % 30 == 1 {
+            mutator.collect().unwrap();
+        }
         if count % 50 == 0 {
             heap.host()
                 .0

@@ -5,9 +5,10 @@ use std::thread;
 
 use runtime_core_alloc_point::Config;
 
-use crate::host::{KIB, Object, SLOWNESS, heap, limit};
+use crate::host::{KIB, Object, SLOWNESS, heap, limit, scaled};
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn sixteen_threads_share_a_tiny_heap_that_is_half_live() {
     let heap = heap(16 * 64, limit(256 * KIB));
     thread::scope(|scope| {
@@ -32,7 +33,7 @@ fn sixteen_threads_share_a_tiny_heap_that_is_half_live() {
 #[test]
 fn threads_come_and_go_while_an_outsider_collects() {
     let heap = heap(4, limit(256 * KIB));
-    let rounds = 400 / SLOWNESS;
+    let rounds = scaled(400 / SLOWNESS, 4);
     thread::scope(|scope| {
         for list in &heap.host().roots {
             scope.spawn(|| {
@@ -52,6 +53,7 @@ fn threads_come_and_go_while_an_outsider_collects() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
 fn a_thousand_threads_share_their_collections() {
     let threads = 1000 / SLOWNESS;
     let heap = heap(threads, Config::default());

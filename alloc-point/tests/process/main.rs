@@ -1,6 +1,6 @@
 //! What only a process of its own can observe: calls to the allocator, and resident memory.
 
-#![cfg(all(target_os = "linux", not(loom)))]
+#![cfg(all(target_os = "linux", not(any(loom, miri))))]
 
 #[expect(dead_code, reason = "the heap's other tests use the rest")]
 #[path = "../heap/host.rs"]

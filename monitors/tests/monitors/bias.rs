@@ -71,8 +71,8 @@ fn a_class_goes_from_revocation_to_bulk_rebias_to_no_bias() {
     };
     let expect = |counts| if biasing() { counts } else { (0, 0, 0) };
     assert_eq!(pass_on(3), expect((3, 0, 0)));
-    assert_eq!(pass_on(1000), expect((4, 1, 0)));
-    (0..1000).for_each(|_| _ = pass_on(10));
+    assert_eq!(pass_on(scaled(1000, 10)), expect((4, 1, 0)));
+    (0..scaled(1000, 1)).for_each(|_| _ = pass_on(10));
     assert_eq!(pass_on(10), expect((16, 13, 1)));
     assert_eq!(vm.class.is_biasing(), !biasing());
 }
@@ -93,7 +93,7 @@ fn a_class_biases_again_once_its_strikes_have_decayed() {
 
 #[test]
 fn a_class_that_never_biases_never_revokes() {
-    let (vm, words) = (Vm::new(Policy::NEVER_BIAS), words(5000));
+    let (vm, words) = (Vm::new(Policy::NEVER_BIAS), words(scaled(5000, 20)));
     let [mut first, mut second] = ["first", "second"].map(|name| vm.owner(name));
     assert!(
         words
@@ -105,6 +105,7 @@ fn a_class_that_never_biases_never_revokes() {
 
 /// The taker that is paused across a wrap is in the loom models.
 #[test]
+#[cfg_attr(miri, ignore = "nothing is biased there")]
 fn locks_stay_exclusive_at_every_epoch_of_a_wrap() {
     const REBIASES: usize = 1030;
     let (vm, held, untouched) = (Vm::new(IN_BULK), words(2), words(REBIASES));

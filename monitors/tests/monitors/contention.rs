@@ -72,7 +72,7 @@ fn an_enter_gives_up_at_its_deadline_and_not_before() {
 }
 
 /// A signal holds the entrant up whenever the lock is free, so only a hand-off can serve it.
-#[cfg(unix)]
+#[cfg(all(unix, not(miri)))]
 #[test]
 fn a_holder_that_retakes_the_lock_at_once_starves_nobody() {
     use std::os::unix::thread::JoinHandleExt;

@@ -99,9 +99,9 @@ unsafe impl Sync for Object {}
 
 #[test]
 fn the_inline_sequences_exclude_like_the_calls() {
-    const VISITS: u64 = 100;
+    const VISITS: u64 = scaled(100, 5) as u64;
     for vm in POLICIES.map(Vm::new) {
-        let objects: Vec<Object> = (0..500).map(|_| Object::default()).collect();
+        let objects: Vec<Object> = (0..scaled(500, 4)).map(|_| Object::default()).collect();
         let run = || {
             let (mut owner, mut inline) = (vm.owner("compiled"), 0);
             // SAFETY: `owner` outlives it.

@@ -11,6 +11,7 @@ mod inline;
 mod operations;
 mod relocation;
 mod safe;
+#[cfg(not(miri))]
 mod scale;
 mod stress;
 mod waiting;
@@ -95,6 +96,11 @@ impl Vm {
 fn activity(snapshot: &Snapshot, name: &str) -> Activity {
     let owner = snapshot.owners.iter().find(|owner| owner.name == name);
     owner.map_or(Activity::Runnable, |owner| owner.activity)
+}
+
+/// `native`, or what Miri has time for.
+const fn scaled(native: usize, miri: usize) -> usize {
+    if cfg!(miri) { miri } else { native }
 }
 
 fn words(count: usize) -> Vec<LockWord> {

@@ -63,14 +63,16 @@ fn misuse_is_an_error_that_changes_nothing() {
 /// Owners are tokens, so one thread can play several and compare them with a trivial lock.
 #[test]
 fn random_operations_agree_with_a_reference() {
-    for (seed, policy) in (0..30).zip(POLICIES.into_iter().chain([Policy::ADAPTIVE]).cycle()) {
+    for (seed, policy) in
+        (0..scaled(30, 4) as u64).zip(POLICIES.into_iter().chain([Policy::ADAPTIVE]).cycle())
+    {
         let (vm, mut random) = (Vm::new(policy), fastrand::Rng::with_seed(seed));
         let mut owners = ["a", "b", "c"].map(|name| vm.owner(name));
-        let words = words(1 + random.usize(..200));
+        let words = words(1 + random.usize(..scaled(200, 40)));
         let mut holders = vec![Vec::new(); words.len()];
         let mut hashes = vec![None; words.len()];
         let enters = random.u32(20..60);
-        for _ in 0..5000 {
+        for _ in 0..scaled(5000, 150) {
             let (who, at) = (
                 random.usize(..3).saturating_sub(seed as usize % 2),
                 random.usize(..words.len()),
@@ -140,6 +142,7 @@ fn a_hashed_object_locks_without_inflating() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs thousands of hashes")]
 fn hashes_are_spread_over_all_their_bits() {
     let vm = Vm::new(Policy::ADAPTIVE);
     let mut owners = ["a", "b"].map(|name| vm.owner(name));

@@ -18,6 +18,7 @@ fn elsewhere<R: Send>(body: impl FnOnce() -> R + Send) -> R {
 #[test]
 fn a_static_monitor_makes_a_bounded_queue() {
     static QUEUE: Monitor<VecDeque<u64>> = Monitor::new(VecDeque::new());
+    const ITEMS: u64 = scaled(500, 8) as u64;
     let when = |ready: fn(usize) -> bool| {
         let mut queue = QUEUE.lock();
         while !ready(queue.len()) {
@@ -28,20 +29,21 @@ fn a_static_monitor_makes_a_bounded_queue() {
     };
     let total: u64 = thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| (1..=500).for_each(|item| when(|len| len < 3).push_back(item)));
+            scope.spawn(|| (1..=ITEMS).for_each(|item| when(|len| len < 3).push_back(item)));
         }
         let take = || {
-            (0..1000)
+            (0..2 * ITEMS)
                 .filter_map(|_| when(|len| len > 0).pop_front())
                 .sum::<u64>()
         };
         let other = scope.spawn(take);
         take() + other.join().unwrap()
     });
-    assert_eq!(total, 4 * 500 * 501 / 2);
+    assert_eq!(total, 4 * ITEMS * (ITEMS + 1) / 2);
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_monitor_gives_out_one_guard_in_every_state() {
     for monitor in [Monitor::new(7), Monitor::unbiased(7)] {
         let mut guard = monitor.lock();
@@ -59,6 +61,7 @@ fn a_monitor_gives_out_one_guard_in_every_state() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_panic_unlocks_and_does_not_poison() {
     let mut monitor = Monitor::from(0);
     let _ = catch_unwind(AssertUnwindSafe(|| {
@@ -188,7 +191,7 @@ fn lock_api_mutexes_exclude_and_time_out() {
     let mutex = lock_api::Mutex::<RawMutex, u32>::new(0);
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| (0..10_000).for_each(|_| *mutex.lock() += 1));
+            scope.spawn(|| (0..scaled(10_000, 25)).for_each(|_| *mutex.lock() += 1));
         }
     });
     assert!(!mutex.is_locked());
@@ -197,5 +200,5 @@ fn lock_api_mutexes_exclude_and_time_out() {
     assert!(elsewhere(|| mutex
         .try_lock_for(Duration::from_millis(1))
         .is_none()));
-    assert_eq!(*guard, 40_000);
+    assert_eq!(*guard as usize, 4 * scaled(10_000, 25));
 }

@@ -198,7 +198,10 @@ impl Mutator<'_> {
 #[test]
 fn everything_at_once_under_a_moving_collector() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
-    let (seed, steps) = (setting("STRESS_SEED", 1), setting("STRESS_STEPS", 100_000));
+    let (seed, steps) = (
+        setting("STRESS_SEED", 1),
+        setting("STRESS_STEPS", scaled(100_000, 120) as u64),
+    );
     let heap = &Heap {
         monitors: Monitors::new(),
         world: World::new(),

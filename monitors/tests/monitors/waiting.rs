@@ -35,7 +35,7 @@ fn notify(vm: &Vm, word: &LockWord, how: fn(&mut Owner, &LockWord) -> Result<(),
 #[test]
 fn a_wait_releases_every_hold_of_one_lock_and_restores_them() {
     for vm in POLICIES.map(Vm::new) {
-        for depth in [1, 2, 22, 23, 24, 25, 26, 100_000] {
+        for depth in [1, 2, 22, 23, 24, 25, 26, scaled(100_000, 50)] {
             let (mut owner, word, outer) = (vm.owner("waiter"), LockWord::new(), LockWord::new());
             vm.enter(&mut owner, &outer);
             (0..depth).for_each(|_| vm.enter(&mut owner, &word));
@@ -130,7 +130,7 @@ fn an_interrupted_waiter_returns_only_with_the_lock() {
 fn neither_a_timeout_nor_an_interrupt_swallows_a_notification() {
     let (vm, word) = (Vm::new(Policy::ADAPTIVE), LockWord::new());
     let (on, mut random) = ((&vm, &word), fastrand::Rng::with_seed(1));
-    for interrupting in [false, true].repeat(100) {
+    for interrupting in [false, true].repeat(scaled(100, 4)) {
         thread::scope(|scope| {
             let timeout = (!interrupting).then(|| Duration::from_micros(random.u64(..400)));
             let (handle, first) = waiter(scope, on, "first", timeout);
@@ -159,7 +159,7 @@ fn neither_a_timeout_nor_an_interrupt_swallows_a_notification() {
 }
 
 /// The signals never stop, so a wait that began its timeout again would never end.
-#[cfg(unix)]
+#[cfg(all(unix, not(miri)))]
 #[test]
 fn signals_neither_shorten_nor_restart_a_timed_wait() {
     use std::os::unix::thread::JoinHandleExt;
