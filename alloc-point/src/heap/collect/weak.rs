@@ -79,7 +79,9 @@ struct Entry {
 /// The entries in a page of the table. Pages never move, so growing takes no long pause.
 const PAGE: usize = 1 << 14;
 /// Keys within this many bytes share a bucket.
-const BUCKET: usize = 512;
+const BUCKET: usize = 64;
+/// The table has a bucket for each so many bytes of the objects, few of which are keys.
+const SPREAD: usize = 512;
 
 /// Values that wait for their keys to be reached, hashed by the key's address (heap.ephemeron).
 #[derive(Default)]
@@ -120,7 +122,7 @@ impl Ephemerons {
         if self.buckets.is_empty() {
             // SAFETY: zero is the empty list.
             let Some(buckets) =
-                (unsafe { Table::zeroed((self.extent / BUCKET).max(512).next_power_of_two()) })
+                (unsafe { Table::zeroed((self.extent / SPREAD).max(512).next_power_of_two()) })
             else {
                 return false;
             };
