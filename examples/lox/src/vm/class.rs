@@ -44,11 +44,7 @@ impl Member {
         let table = class.tail(LoxClass::members);
         let mut at = name.index();
         loop {
-            match table
-                .load(at & (table.len() - 1))
-                .ok()
-                .and_then(Self::unpack)
-            {
+            match table.get(at & (table.len() - 1)).and_then(Self::unpack) {
                 Some((found, member)) if found == name.0 => return member,
                 Some(_) => at += 1,
                 None => return Self::NONE,
@@ -60,8 +56,8 @@ impl Member {
     fn method(self, class: Ref<'_, LoxClass>) -> Option<Ref<'_, Closure>> {
         class
             .get(LoxClass::methods)?
-            .load(self.method as usize)
-            .ok()?
+            .as_slice()
+            .get(self.method as usize)?
     }
 }
 
@@ -136,11 +132,9 @@ pub enum Property<'m> {
 pub fn get(instance: Ref<'_, Instance>, name: Name) -> Option<Property<'_>> {
     let class = class_of(instance);
     let member = Member::find(class, name);
-    let (slots, slot) = (instance.tail(Instance::slots), usize::from(member.slot));
-    let field = if slot < slots.len() {
-        slots.load(slot).ok().and_then(present)
-    } else {
-        find_extra(instance.get(Instance::extras), name).map(|it| it.get(Extra::value))
+    let field = match instance.tail(Instance::slots).get(member.slot.into()) {
+        Some(value) => present(value),
+        None => find_extra(instance.get(Instance::extras), name).map(|it| it.get(Extra::value)),
     };
     match field {
         Some(value) => Some(Property::Field(value)),

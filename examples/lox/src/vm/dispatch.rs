@@ -390,8 +390,7 @@ fn constant(frame: Frame<'_>, index: u32) -> Result<Val<'_>, Error> {
 fn upvalue(frame: Frame<'_>, index: u8) -> Ref<'_, Cell> {
     let cells = frame.object::<Closure>(CALLEE).tail(Closure::cells);
     cells
-        .load(index.into())
-        .ok()
+        .get(index.into())
         .flatten()
         .expect("a captured variable")
 }
