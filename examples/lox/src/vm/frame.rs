@@ -26,7 +26,7 @@ impl<'m> Frame<'m> {
     #[inline(always)]
     pub fn at(m: &'m Mutator, base: usize) -> Self {
         let frame = m.stack().frame(base, m.stack().len() - base);
-        Self(frame.ok().expect("a base on the stack"))
+        Self(frame.expect("a base on the stack"))
     }
 
     #[inline(always)]
