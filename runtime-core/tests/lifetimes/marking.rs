@@ -1,7 +1,7 @@
 //! What a mutator can see between two slices. Each test interrupts a cycle after every slice in turn.
 
 use crate::{Drops, Link, MANY, attach, data, finish_marking, link, links, value};
-use runtime_core::{Error, Mutator, WeakMap};
+use runtime_core::{Error, Mutator, Ref, Str, WeakMap};
 
 /// For each slice of a cycle: builds an old space with `prepare`, runs the cycle up to that slice,
 /// and leaves the rest to `interrupt`.
@@ -92,14 +92,12 @@ fn a_string_that_is_interned_again_stays_alive_and_unique() -> Result<(), Error>
             m.intern("1")?.queue_when_dead()?;
             ending(m)?;
             assert!(m.intern("0")?.is(root.get(m)) && weak.get(m).is_some());
+            let fresh = m.alloc_string("1")?;
+            assert!(!fresh.intern()?.is(fresh), "a watched string was swept");
             m.collect()?;
             assert_eq!(root.get(m), "0");
-            let queued = std::iter::from_fn(|| m.next_dead()).filter_map(|it| it.downcast());
-            assert!(
-                queued
-                    .map(|it: runtime_core::Ref<runtime_core::Str>| it.to_string())
-                    .eq(["1"])
-            );
+            let queued = std::iter::from_fn(|| m.next_dead()).filter_map(Ref::downcast::<Str>);
+            assert!(queued.map(|it| it.to_string()).eq(["1"]));
             Ok(())
         })?;
     }

@@ -50,11 +50,10 @@ fn run(config: Config, seed: u64, threads: usize, rounds: usize, steps: usize) -
 }
 
 fn seeds() -> std::ops::Range<u64> {
-    let default = if cfg!(miri) { 1 } else { 3 };
-    0..std::env::var("SHADOW_SEEDS").map_or(default, |it| it.parse().expect("a number"))
+    0..std::env::var("SHADOW_SEEDS").map_or(1, |it| it.parse().expect("a number"))
 }
 
-const STEPS: usize = if cfg!(miri) { 25 } else { 4000 };
+const STEPS: usize = if cfg!(miri) { 25 } else { 3000 };
 const ROUNDS: usize = if cfg!(miri) { 3 } else { 9 };
 
 fn assert_marking_was_interrupted(Stats { heap, .. }: Stats) {

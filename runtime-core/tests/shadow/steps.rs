@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const ROOTS: usize = 8;
 const PINS: usize = 2;
 const STACK: usize = if cfg!(miri) { 4 } else { 100 };
+const PADDING: usize = if cfg!(miri) { 8 } else { 128 };
 const NAMES: u16 = if cfg!(miri) { 4 } else { 2000 };
 
 /// Where a thread can keep a value. `N` is a node: its `Ref`, or its id in the model.
@@ -40,6 +41,8 @@ pub(crate) struct Worker<'w> {
     pub(crate) column: usize,
     pub(crate) model: Model,
     pub(crate) weak: Vec<(Id, Weak<Node>)>,
+    /// The nodes before this one were made before the thread's last slice.
+    first_young: Id,
     rng: Rng,
     roots: [ValRoot; ROOTS],
     pins: [Option<Pin>; PINS],
@@ -58,6 +61,7 @@ impl<'w> Worker<'w> {
             column,
             model: Model::default(),
             weak: Vec::new(),
+            first_young: 0,
             rng: Rng::with_seed(seed * COLUMNS as u64 + column as u64),
             roots: Default::default(),
             pins: Default::default(),
@@ -88,8 +92,39 @@ impl<'w> Worker<'w> {
             0 => m.collect(),
             1 => m.verify(),
             2..200 => m.collect_young(),
-            _ => m.collect_slice().map(drop),
+            _ => self.slice(m),
         }
+    }
+
+    /// The reads that matter come after marking has decided, and before it has cleared their cells.
+    /// So this adds cells, which take slices to clear. When an old one turns out to be cleared, all
+    /// that the others give is checked, and held over the next slice.
+    fn slice(&mut self, m: &mut Mutator) -> Result<(), Error> {
+        let world = self.world;
+        let padding = Vec::from_iter((0..PADDING).map(|_| world.large.get(m).downgrade()));
+        m.collect_slice()?;
+        drop(padding);
+        let mut has_decided = false;
+        for (id, _) in self.weak.extract_if(.., |(_, weak)| weak.get(m).is_none()) {
+            world.fates.of(id).cleared.store(true, Relaxed);
+            has_decided |= id < self.first_young;
+        }
+        self.first_young = world.fates.born().end;
+        if has_decided {
+            let held = Vec::from_iter(
+                self.weak
+                    .iter()
+                    .filter_map(|(_, it)| Some(it.get(m)?.root())),
+            );
+            m.collect_slice()?;
+            for node in held.iter().map(|root| root.get(m)) {
+                for slot in Slot::ALL {
+                    world.item(world.load(node, self.column, slot));
+                }
+                world.item(node.into());
+            }
+        }
+        Ok(())
     }
 
     fn create(&mut self, m: &Mutator) -> Result<(), Error> {
