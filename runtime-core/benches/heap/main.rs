@@ -180,7 +180,7 @@ fn peer(name: &str, program: Outside) -> Entrant {
 }
 
 fn hotspot(collector: &str, live_mib: usize, heap_mib: Option<usize>) -> Entrant {
-    let mut flags = format!("-XX:+Use{collector}GC");
+    let mut flags = format!("-XX:+Use{collector}GC -XX:+ExitOnOutOfMemoryError");
     if let Some(mib) = heap_mib {
         flags += &format!(" -Xms{mib}m -Xmx{mib}m -XX:+AlwaysPreTouch");
         flags += " -XX:+UseTransparentHugePages -XX:+UseCompactObjectHeaders";
