@@ -4,8 +4,11 @@
 #![cfg(loom)]
 
 mod epochs;
+mod forgetting;
 mod inflation;
+mod parking;
 mod suspension;
+mod tasks;
 mod waiting;
 
 use std::mem::ManuallyDrop;

@@ -7,6 +7,7 @@ mod contention;
 mod diagnosis;
 #[cfg(feature = "tracing")]
 mod events;
+mod forgetting;
 mod inline;
 mod operations;
 mod relocation;
@@ -14,8 +15,12 @@ mod safe;
 #[cfg(not(miri))]
 mod scale;
 mod stress;
+mod tasks;
+mod threads;
 mod waiting;
 
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -105,6 +110,10 @@ const fn scaled(native: usize, miri: usize) -> usize {
 
 fn words(count: usize) -> Vec<LockWord> {
     std::iter::repeat_with(LockWord::new).take(count).collect()
+}
+
+fn poll_once<F: Future>(future: Pin<&mut F>) -> Poll<F::Output> {
+    future.poll(&mut Context::from_waker(Waker::noop()))
 }
 
 /// Nothing is biased when the heavy fence is forced to its fallback.

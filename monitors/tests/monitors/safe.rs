@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use runtime_core_monitors::{Monitor, MonitorGuard, RawMutex, Wake, threads};
+use runtime_core_monitors::{Blocking, Monitor, MonitorGuard, RawMutex, Wake, threads};
 
 use super::*;
 
@@ -201,4 +201,66 @@ fn lock_api_mutexes_exclude_and_time_out() {
         .try_lock_for(Duration::from_millis(1))
         .is_none()));
     assert_eq!(*guard as usize, 4 * scaled(10_000, 25));
+}
+
+#[test]
+fn asking_whether_a_mutex_is_locked_never_takes_it() {
+    let mutex = lock_api::Mutex::<RawMutex, ()>::new(());
+    assert!(!mutex.is_locked());
+    let done = std::sync::atomic::AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !done.load(std::sync::atomic::Ordering::Relaxed) {
+                mutex.is_locked();
+            }
+        });
+        let tries = if cfg!(miri) { 50 } else { 500_000 };
+        let refused = (0..tries).filter(|_| mutex.try_lock().is_none()).count();
+        done.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert_eq!(refused, 0);
+    });
+    let _guard = mutex.lock();
+    assert!(mutex.is_locked() && elsewhere(|| mutex.is_locked()));
+}
+
+#[test]
+fn a_timed_attempt_by_the_holder_fails_only_at_its_timeout() {
+    let (mutex, timeout) = (lock_api::Mutex::<RawMutex, ()>::new(()), Duration::from_millis(5));
+    let (_guard, start) = (mutex.lock(), Instant::now());
+    assert!(mutex.try_lock_for(timeout).is_none() && start.elapsed() >= timeout);
+    assert!(mutex.try_lock_until(start + 3 * timeout).is_none() && start.elapsed() >= 3 * timeout);
+}
+
+/// A blocked region that runs code of its own first.
+struct Meddling<F>(F);
+
+impl<F: FnMut()> Blocking for Meddling<F> {
+    fn blocked<R>(&mut self, wait: impl FnOnce() -> R) -> R {
+        self.0();
+        wait()
+    }
+}
+
+#[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
+fn a_guard_holds_its_lock_after_a_blocked_region_panics() {
+    let monitor = Monitor::new(());
+    let mut guard = monitor.lock();
+    let mut panics = Meddling(|| std::panic::resume_unwind(Box::new(())));
+    assert!(catch_unwind(AssertUnwindSafe(|| guard.wait_in(&mut panics, None))).is_err());
+    assert!(monitor.try_lock().is_none());
+    drop(guard);
+    assert!(monitor.try_lock().is_some());
+}
+
+#[test]
+fn a_blocked_region_may_lock_the_monitor_that_its_thread_waits_on() {
+    let monitor = Monitor::new(0);
+    let mut notifies = Meddling(|| {
+        let mut count = monitor.lock();
+        *count += 1;
+        count.notify();
+    });
+    let mut guard = monitor.lock();
+    assert_eq!((guard.wait_in(&mut notifies, None), *guard), (Wake::Notified, 1));
 }
