@@ -17,7 +17,11 @@ fn forked<T>(prepared: T, child: impl FnOnce(T)) -> bool {
         let process = libc::fork();
         if process == 0 {
             libc::alarm(120);
-            libc::_exit(catch_unwind(AssertUnwindSafe(|| child(prepared))).is_err().into());
+            libc::_exit(
+                catch_unwind(AssertUnwindSafe(|| child(prepared)))
+                    .is_err()
+                    .into(),
+            );
         }
         drop(prepared);
         let mut status = -1;
@@ -41,7 +45,9 @@ fn a_child_can_use_every_monitor_that_no_other_thread_held() {
         scope.spawn(|| *biased.lock() += 1).join().unwrap();
         let passed = (0..40).all(|_| {
             forked((), |()| {
-                Monitor::new(()).lock().wait_timeout(Duration::from_micros(1));
+                Monitor::new(())
+                    .lock()
+                    .wait_timeout(Duration::from_micros(1));
                 assert_eq!(*biased.lock(), 1);
             })
         });

@@ -258,7 +258,7 @@ impl<H: Host> Mutator<H> {
 
     /// Runs `work` with the other mutators stopped and every lock of the heap held, so that it may
     /// fork. `work` must not use the heap.
-    pub fn freeze<R>(&mut self, work: impl FnOnce(&Stop) -> R) -> R {
+    pub fn freeze<R>(&mut self, work: impl FnOnce(&mut Stop) -> R) -> R {
         self.seat.heap.0.freeze(&mut self.participant, work)
     }
 

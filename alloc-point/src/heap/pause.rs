@@ -214,11 +214,15 @@ impl<H: Host> Shared<H> {
     }
 
     /// Runs `work` with the other mutators stopped, and every lock of the heap held.
-    pub(super) fn freeze<R>(&self, caller: &mut Participant, work: impl FnOnce(&Stop) -> R) -> R {
+    pub(super) fn freeze<R>(
+        &self,
+        caller: &mut Participant,
+        work: impl FnOnce(&mut Stop) -> R,
+    ) -> R {
         let lead = self.lead(&mut Some(caller));
-        let stop = caller.stop_others();
+        let mut stop = caller.stop_others();
         let _locks = (self.store.lock(), lead.freeze(), self.grey.freeze());
-        work(&stop)
+        work(&mut stop)
     }
 
     fn lead(&self, caller: &mut Caller<'_>) -> Lead<'_> {

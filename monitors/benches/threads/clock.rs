@@ -4,6 +4,9 @@ use std::hint::black_box;
 use std::thread;
 use std::time::Duration;
 
+/// The operations of each thread in one iteration, so that starting the threads counts for little.
+pub(crate) const BATCH: u64 = 10_000;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Clock {
     Wall,

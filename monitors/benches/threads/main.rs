@@ -10,7 +10,7 @@ mod tasks;
 
 use std::time::Duration;
 
-use clock::Clock;
+use clock::{BATCH, Clock};
 use harness::Suite;
 use programs::{Ours, ParkingLot, Std, bank, busy_cores, shards};
 use queues::{LotQueue, MonitorQueue, StdQueue, queue};
@@ -22,7 +22,7 @@ fn main() {
     let mut suite = Suite::from_args();
     for &(suffix, clock) in Clock::ALL {
         suite.row(&format!("threads.queue{suffix}"), |row| {
-            row.ops(queues::PAIRS)
+            row.ops(queues::PAIRS * BATCH)
                 .budget(THREADED)
                 .ours("Monitor<T>", queue::<MonitorQueue>(clock))
                 .peer("std, one Condvar", queue::<StdQueue<1>>(clock))
@@ -32,7 +32,7 @@ fn main() {
                 .run()
         });
         suite.row(&format!("threads.shards{suffix}"), |row| {
-            row.ops(programs::UPDATERS)
+            row.ops(programs::UPDATERS * BATCH)
                 .budget(THREADED)
                 .ours("Monitor<T>", shards::<Ours>(clock))
                 .peer("std Mutex", shards::<Std>(clock))
@@ -40,7 +40,7 @@ fn main() {
                 .run()
         });
         suite.row(&format!("threads.bank{suffix}"), |row| {
-            row.ops(programs::TELLERS)
+            row.ops(programs::TELLERS * BATCH)
                 .budget(THREADED)
                 .ours("Monitor<T>", bank::<Ours>(clock))
                 .peer("std Mutex", bank::<Std>(clock))

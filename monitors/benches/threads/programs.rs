@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use runtime_core_monitors::Monitor;
 
-use crate::clock::Clock;
+use crate::clock::{BATCH, Clock};
 
 pub(crate) const UPDATERS: u64 = 8;
 pub(crate) const TELLERS: u64 = 4;
@@ -50,7 +50,8 @@ library!(ParkingLot, parking_lot::Mutex, |it| it.lock());
 
 /// Threads count random keys in a hash map of 64 shards.
 pub(crate) fn shards<L: Library>(clock: Clock) -> impl Fn(u64) -> Duration {
-    move |n| {
+    move |batches| {
+        let n = batches * BATCH;
         let shards: Vec<_> = (0..64)
             .map(|_| L::mutex(HashMap::<usize, u64>::new()))
             .collect();
@@ -71,7 +72,8 @@ pub(crate) fn shards<L: Library>(clock: Clock) -> impl Fn(u64) -> Duration {
 
 /// Threads move money between two of 1,000 accounts, which they lock in order.
 pub(crate) fn bank<L: Library>(clock: Clock) -> impl Fn(u64) -> Duration {
-    move |n| {
+    move |batches| {
+        let n = batches * BATCH;
         let accounts: Vec<_> = (0..1000).map(|_| L::mutex(0_i64)).collect();
         let time = clock.threads(TELLERS, |seed| {
             let mut random = fastrand::Rng::with_seed(seed);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use runtime_core_monitors::Monitor;
 
-use crate::clock::{Clock, work};
+use crate::clock::{BATCH, Clock, work};
 
 /// How many producers there are, and how many consumers.
 pub(crate) const PAIRS: u64 = 4;
@@ -19,7 +19,8 @@ pub(crate) trait Queue: Sync {
 }
 
 pub(crate) fn queue<Q: Queue>(clock: Clock) -> impl Fn(u64) -> Duration {
-    move |n| {
+    move |batches| {
+        let n = batches * BATCH;
         let (queue, total) = (Q::new(), AtomicU64::new(0));
         let time = clock.threads(2 * PAIRS, |thread| {
             if thread % 2 == 0 {

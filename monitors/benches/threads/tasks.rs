@@ -15,6 +15,8 @@ use crate::queues::CAPACITY;
 
 /// How many producers there are, and how many consumers.
 const PAIRS: u64 = 500;
+/// What each produces or consumes in one iteration.
+const ITEMS: u64 = 50;
 
 pub(crate) fn bench(suite: &mut Suite) {
     let runtime = || {
@@ -53,7 +55,7 @@ pub(crate) fn bench(suite: &mut Suite) {
     for &(suffix, clock) in Clock::ALL {
         suite.row(&format!("threads.task_queue{suffix}"), |row| {
             let runtime = runtime();
-            row.ops(PAIRS)
+            row.ops(PAIRS * ITEMS)
                 .budget(THREADED)
                 .ours("Monitor<T>", queue::<Monitor<_>>(&runtime, clock))
                 .peer(
@@ -81,7 +83,8 @@ trait Queue: Default + Send + Sync + 'static {
 
 /// The producers are all spawned before the consumers.
 fn queue<Q: Queue>(runtime: &Runtime, clock: Clock) -> impl Fn(u64) -> Duration {
-    move |n| {
+    move |batches| {
+        let n = batches * ITEMS;
         let queue = Arc::new(Q::default());
         let spawn = |task| {
             let queue = queue.clone();

@@ -54,6 +54,16 @@ impl Monitors {
         Ok(Owner::new(&self.0, locker))
     }
 
+    /// Like [`attach`](Self::attach), for a placeholder that snapshots omit while it is idle.
+    ///
+    /// # Errors
+    /// As that method.
+    #[doc(hidden)]
+    pub fn attach_unlisted(&self, name: &str) -> Result<Owner, TooManyOwners> {
+        let locker = self.0.attach(name.into(), Tenancy::Unlisted)?;
+        Ok(Owner::new(&self.0, locker))
+    }
+
     /// The collector's hook: follows held locks that moved, and forgets those that died.
     ///
     /// `forward` gets the old address of a lock word. It returns the new address, which may be

@@ -129,6 +129,13 @@ impl Owner {
         self.locker().holds(word)
     }
 
+    /// Whether this owner may hold any lock. It touches no word, so a blocked thread may ask.
+    pub fn holds_any(&self) -> bool {
+        // The collector moves holds from the stack into monitors under this mutex.
+        let _settled = self.locker().ledger();
+        !self.locker().holds_nothing()
+    }
+
     /// Gives up all holds of the lock, waits, and takes them all back.
     ///
     /// `None` waits without limit, as a timeout of zero does in Java.

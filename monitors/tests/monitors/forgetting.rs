@@ -11,13 +11,25 @@ const HOLDS: [fn(&Vm, &mut Owner, &LockWord) -> usize; 5] = [
     |vm, owner, word| (vm.enter(owner, word), 1).1,
     |vm, owner, word| (0..2).inspect(|_| vm.enter(owner, word)).count(),
     |vm, owner, word| (vm.hash(owner, word), vm.enter(owner, word), 1).2,
-    |vm, owner, word| (vm.enter(owner, word), vm.hash(&mut vm.owner("rival"), word), 1).2,
+    |vm, owner, word| {
+        (
+            vm.enter(owner, word),
+            vm.hash(&mut vm.owner("rival"), word),
+            1,
+        )
+            .2
+    },
     |vm, owner, word| (0..DEEP).inspect(|_| vm.enter(owner, word)).count(),
 ];
 
-fn each_case(test: impl Fn(&Vm, &mut Owner, &mut Owner, [fn(&Vm, &mut Owner, &LockWord) -> usize; 2])) {
+fn each_case(
+    test: impl Fn(&Vm, &mut Owner, &mut Owner, [fn(&Vm, &mut Owner, &LockWord) -> usize; 2]),
+) {
     for policy in POLICIES {
-        for holds in HOLDS.into_iter().flat_map(|old| HOLDS.map(|new| [old, new])) {
+        for holds in HOLDS
+            .into_iter()
+            .flat_map(|old| HOLDS.map(|new| [old, new]))
+        {
             let vm = Vm::new(policy);
             test(&vm, &mut vm.owner("a"), &mut vm.owner("b"), holds);
         }
@@ -74,7 +86,10 @@ fn a_forgotten_word_leaves_nothing_behind() {
             vm.monitors.forget(&word).unwrap();
         }
         assert_eq!(vm.monitors.stats().monitors, 0);
-        assert_eq!(vm.monitors.snapshot().to_string(), "\"a\" RUNNABLE\n\"b\" RUNNABLE\n");
+        assert_eq!(
+            vm.monitors.snapshot().to_string(),
+            "\"a\" RUNNABLE\n\"b\" RUNNABLE\n"
+        );
         assert!(vm.visit(b, &word) && !a.holds(&word) && vm.visit(a, &word));
     });
 }
@@ -93,7 +108,10 @@ fn locks_that_shift_down_a_table_keep_their_holders_and_depths() {
         std::iter::zip(from, &table).for_each(|(from, word)| vm.monitors.moved(from, word));
 
         assert_eq!([0, 1, 2].map(|at| a.holds(&table[at])), [true, false, true]);
-        assert_eq!([0, 1, 2].map(|at| vm.visit(b, &table[at])), [false, true, false]);
+        assert_eq!(
+            [0, 1, 2].map(|at| vm.visit(b, &table[at])),
+            [false, true, false]
+        );
         std::iter::zip(&table, depths).for_each(|(word, depth)| release(a, word, depth));
         assert_eq!(vm.monitors.stats().monitors, 0);
     });

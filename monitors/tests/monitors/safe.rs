@@ -225,7 +225,10 @@ fn asking_whether_a_mutex_is_locked_never_takes_it() {
 
 #[test]
 fn a_timed_attempt_by_the_holder_fails_only_at_its_timeout() {
-    let (mutex, timeout) = (lock_api::Mutex::<RawMutex, ()>::new(()), Duration::from_millis(5));
+    let (mutex, timeout) = (
+        lock_api::Mutex::<RawMutex, ()>::new(()),
+        Duration::from_millis(5),
+    );
     let (_guard, start) = (mutex.lock(), Instant::now());
     assert!(mutex.try_lock_for(timeout).is_none() && start.elapsed() >= timeout);
     assert!(mutex.try_lock_until(start + 3 * timeout).is_none() && start.elapsed() >= 3 * timeout);
@@ -262,5 +265,8 @@ fn a_blocked_region_may_lock_the_monitor_that_its_thread_waits_on() {
         count.notify();
     });
     let mut guard = monitor.lock();
-    assert_eq!((guard.wait_in(&mut notifies, None), *guard), (Wake::Notified, 1));
+    assert_eq!(
+        (guard.wait_in(&mut notifies, None), *guard),
+        (Wake::Notified, 1)
+    );
 }

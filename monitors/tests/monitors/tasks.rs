@@ -29,7 +29,8 @@ fn start(future: Pin<&mut impl Future>) -> Box<dyn Fn() -> usize> {
 fn a_dropped_wait_passes_on_a_single_notification_and_holds_nothing() {
     for (all, dropped_while_held) in [(false, false), (false, true), (true, false)] {
         let (vm, word) = (Vm::new(Policy::ADAPTIVE), LockWord::new());
-        let [mut first, mut second, mut notifier] = ["first", "second", "notifier"].map(|it| vm.owner(it));
+        let [mut first, mut second, mut notifier] =
+            ["first", "second", "notifier"].map(|it| vm.owner(it));
         let [mut here, mut there] = [vm.host(&word); 2];
         (0..2).for_each(|_| first.enter(&mut here));
         let mut dropped = Some(Box::pin(first.wait_async(&mut here, None)));
@@ -97,7 +98,8 @@ fn an_owner_whose_future_was_leaked_can_wait_again_or_end() {
 fn deadlines_wake_tasks_with_no_executor() {
     const BRIEFLY: Duration = Duration::from_millis(5);
     let (vm, began) = (Vm::new(Policy::ADAPTIVE), Instant::now());
-    let ([mut late, mut early], [mut here, mut there]) = (["late", "early"].map(|it| vm.owner(it)), [(); 2]);
+    let ([mut late, mut early], [mut here, mut there]) =
+        (["late", "early"].map(|it| vm.owner(it)), [(); 2]);
     let mut long = Box::pin(late.sleep_async(&mut here, Duration::from_secs(3600)));
     let long_wakes = start(long.as_mut());
     let mut short = Box::pin(early.park_async(&mut there, Some(began + BRIEFLY)));
@@ -119,11 +121,21 @@ fn a_hundred_thousand_tasks_wait_cost_a_collection_nothing_and_cancel_newest_fir
     };
     let count = if cfg!(miri) { 20 } else { 100_000 };
     let mut tasks: Vec<_> = (0..count).map(|_| Box::pin(wait())).collect();
-    assert!(tasks.iter_mut().all(|task| poll_once(task.as_mut()).is_pending()));
+    assert!(
+        tasks
+            .iter_mut()
+            .all(|task| poll_once(task.as_mut()).is_pending())
+    );
     let mut visits = 0;
     vm.monitors.relocate(|word| (visits += 1, Some(word)).1);
-    assert_eq!((visits, vm.monitors.inspect(&word).waiters.len()), (1, count));
-    assert!(vm.monitors.sweep(2, |_| true), "a sweep visits the idle owners");
+    assert_eq!(
+        (visits, vm.monitors.inspect(&word).waiters.len()),
+        (1, count)
+    );
+    assert!(
+        vm.monitors.sweep(2, |_| true),
+        "a sweep visits the idle owners"
+    );
     tasks.into_iter().rev().for_each(drop);
     assert!(vm.monitors.snapshot().owners.is_empty());
 }
@@ -147,7 +159,11 @@ fn tasks_on_tokio_and_threads_share_a_queue_while_waits_are_cancelled() {
     const ITEMS: u64 = if cfg!(miri) { 3 } else { 300 };
     for workers in [1, 3] {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        let runtime = runtime.worker_threads(workers).enable_time().build().unwrap();
+        let runtime = runtime
+            .worker_threads(workers)
+            .enable_time()
+            .build()
+            .unwrap();
         let queue = Arc::new(Monitor::new(Vec::new()));
         let consume = async |queue: Arc<Monitor<Vec<u64>>>, impatient| {
             let (mut total, mut taken) = (0, 0);
@@ -166,7 +182,8 @@ fn tasks_on_tokio_and_threads_share_a_queue_while_waits_are_cancelled() {
             }
             total
         };
-        let consumers = [false, true, false, true].map(|it| runtime.spawn(consume(queue.clone(), it)));
+        let consumers =
+            [false, true, false, true].map(|it| runtime.spawn(consume(queue.clone(), it)));
         for _ in 0..3 {
             let queue = queue.clone();
             runtime.spawn(async move {
@@ -184,7 +201,10 @@ fn tasks_on_tokio_and_threads_share_a_queue_while_waits_are_cancelled() {
             items.notify();
         }
         until(|| consumers.iter().all(|task| task.is_finished()));
-        let total: u64 = consumers.map(|task| runtime.block_on(task).unwrap()).iter().sum();
+        let total: u64 = consumers
+            .map(|task| runtime.block_on(task).unwrap())
+            .iter()
+            .sum();
         assert_eq!(total, 4 * ITEMS * (ITEMS + 1) / 2);
     }
 }

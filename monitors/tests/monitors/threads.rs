@@ -24,7 +24,10 @@ fn a_park_uses_up_one_permit_and_leaves_an_interrupt_pending() {
     assert_eq!(owner.park(&mut (), Some(soon)), Wake::TimedOut);
     assert!(Instant::now() >= soon);
     handle.interrupt();
-    assert_eq!([(); 2].map(|()| owner.park(&mut (), None)), [Wake::Interrupted; 2]);
+    assert_eq!(
+        [(); 2].map(|()| owner.park(&mut (), None)),
+        [Wake::Interrupted; 2]
+    );
     assert!(owner.take_interrupt());
 }
 
@@ -38,7 +41,10 @@ fn a_sleep_or_a_wait_clears_an_interrupt_and_leaves_the_permit() {
     owner.handle().interrupt();
     assert_eq!(owner.sleep(&mut (), Duration::ZERO), Wake::Interrupted);
     vm.enter(&mut owner, &word);
-    assert_eq!(owner.wait(&mut vm.host(&word), Some(BRIEFLY)), Ok(Wake::TimedOut));
+    assert_eq!(
+        owner.wait(&mut vm.host(&word), Some(BRIEFLY)),
+        Ok(Wake::TimedOut)
+    );
     assert_eq!(owner.park(&mut (), None), Wake::Notified);
 }
 
@@ -47,9 +53,13 @@ fn every_way_to_wait_shows_its_state_lets_a_stop_happen_and_ends_at_an_interrupt
     use ThreadState::{TimedWaiting, Waiting};
     type Wait = fn(&mut Owner, &mut Polling<'_>) -> Wake;
     let waits: [(ThreadState, Wait); 5] = [
-        (TimedWaiting, |me, host| me.sleep(&mut host.1, Duration::MAX)),
+        (TimedWaiting, |me, host| {
+            me.sleep(&mut host.1, Duration::MAX)
+        }),
         (Waiting, |me, host| me.park(&mut host.1, None)),
-        (TimedWaiting, |me, host| me.park(&mut host.1, Some(Instant::now() + LONG))),
+        (TimedWaiting, |me, host| {
+            me.park(&mut host.1, Some(Instant::now() + LONG))
+        }),
         (Waiting, |me, host| me.wait(host, None).unwrap()),
         (TimedWaiting, |me, host| me.wait(host, Some(LONG)).unwrap()),
     ];
@@ -149,7 +159,11 @@ fn a_host_supplies_its_own_interrupt_flag() {
         }
     }
 
-    let (vm, word, flag) = (Vm::new(Policy::ADAPTIVE), LockWord::new(), AtomicBool::new(false));
+    let (vm, word, flag) = (
+        Vm::new(Policy::ADAPTIVE),
+        LockWord::new(),
+        AtomicBool::new(false),
+    );
     let (mut owner, mut guest) = (vm.owner("guest"), Guest(vm.host(&word), &flag));
     let handle = owner.handle().clone();
     // The guest has cleared its flag again, so this is no interrupt.
@@ -174,12 +188,19 @@ fn one_lock_shows_its_holder_depth_entrants_and_waiters_with_their_tags() {
     for vm in POLICIES.map(Vm::new) {
         let word = LockWord::new();
         let owners = ["holder", "entrant", "waiter"].map(|name| vm.owner(name));
-        (7..).zip(&owners).for_each(|(tag, owner)| owner.set_tag(tag));
+        (7..)
+            .zip(&owners)
+            .for_each(|(tag, owner)| owner.set_tag(tag));
         let [mut holder, mut entrant, mut waiter] = owners;
         let tags = |owners: &[Handle]| owners.iter().filter_map(Handle::tag).collect::<Vec<_>>();
         let view = || {
             let lock = vm.monitors.inspect(&word);
-            (tags(lock.holder.as_slice()), lock.depth, tags(&lock.entrants), tags(&lock.waiters))
+            (
+                tags(lock.holder.as_slice()),
+                lock.depth,
+                tags(&lock.entrants),
+                tags(&lock.waiters),
+            )
         };
         for depth in [2, DEEP] {
             (0..depth).for_each(|_| vm.enter(&mut holder, &word));
@@ -241,23 +262,34 @@ impl Host for Stalling<'_> {
 fn threads_that_are_stopped_neither_take_the_lock_nor_keep_it_from_those_behind() {
     for waiting in [false, true] {
         let (vm, word) = (&Vm::new(Policy::ADAPTIVE), &LockWord::new());
-        let (mut holder, stalled, never) = (vm.owner("holder"), AtomicBool::new(false), AtomicBool::new(false));
+        let (mut holder, stalled, never) = (
+            vm.owner("holder"),
+            AtomicBool::new(false),
+            AtomicBool::new(false),
+        );
         if !waiting {
             vm.enter(&mut holder, word);
         }
         thread::scope(|scope| {
-            let [_, _, last] = [("first", &stalled), ("second", &stalled), ("last", &never)].map(|(name, stalls)| {
-                let thread = scope.spawn(move || {
-                    let (mut owner, mut host) = (vm.owner(name), Stalling(vm.host(word), stalls));
-                    owner.enter(&mut host);
+            let [_, _, last] = [("first", &stalled), ("second", &stalled), ("last", &never)].map(
+                |(name, stalls)| {
+                    let thread = scope.spawn(move || {
+                        let (mut owner, mut host) =
+                            (vm.owner(name), Stalling(vm.host(word), stalls));
+                        owner.enter(&mut host);
+                        if waiting {
+                            owner.wait(&mut host, None).unwrap();
+                        }
+                        owner.exit(word).unwrap();
+                    });
                     if waiting {
-                        owner.wait(&mut host, None).unwrap();
+                        vm.until_waiting(name)
+                    } else {
+                        vm.until_blocked(name)
                     }
-                    owner.exit(word).unwrap();
-                });
-                if waiting { vm.until_waiting(name) } else { vm.until_blocked(name) }
-                thread
-            });
+                    thread
+                },
+            );
             stalled.store(true, SeqCst);
             if waiting {
                 vm.enter(&mut holder, word);
@@ -278,8 +310,12 @@ fn a_monitor_waits_in_a_blocked_region() {
     thread::scope(|scope| {
         scope.spawn(|| {
             let mut me = world.attach("attached");
-            send.send(runtime_core_monitors::threads::current()).unwrap();
-            assert_eq!(monitor.lock_in(&mut me).wait_in(&mut me, None), Wake::Notified);
+            send.send(runtime_core_monitors::threads::current())
+                .unwrap();
+            assert_eq!(
+                monitor.lock_in(&mut me).wait_in(&mut me, None),
+                Wake::Notified
+            );
         });
         let handle = receive.recv().unwrap();
         drop((world.stop(), guard));
@@ -305,7 +341,13 @@ fn a_dump_names_who_waits_for_a_stop_and_who_holds_it_up() {
             dump.contains("has not polled")
         });
         late.1.enter_blocked();
-        assert!(dump.starts_with("\"stopper\" WAITING\n\t- requesting"), "{dump}");
-        assert!(dump.contains("\"late\" RUNNABLE\n\t- holding up a stop"), "{dump}");
+        assert!(
+            dump.starts_with("\"stopper\" WAITING\n\t- requesting"),
+            "{dump}"
+        );
+        assert!(
+            dump.contains("\"late\" RUNNABLE\n\t- holding up a stop"),
+            "{dump}"
+        );
     });
 }

@@ -30,3 +30,4 @@ pub use object::{
     Stack, Store, Tagged, Unpacked, Val, ValRoot, Value,
 };
 pub use state::{Mutator, Runtime, Stats};
+pub use thread::Task;

@@ -1,8 +1,10 @@
 //! The table of helpers.
 
+use super::locking::{self, LockUsage};
 use super::{FieldLayout, RawObject, Status, Thread};
 use super::{elements, exchange, fields, kernels, objects, thread, weak};
 use crate::{Class, FieldName, Weak};
+use monitors::Handle;
 use std::ffi::c_void;
 
 /// The slow paths, and the operations that are too long to inline. New ones go at the end.
@@ -296,6 +298,40 @@ pub struct Helpers {
     ) -> Status,
     /// Frees what `weak_new` made, on any thread. It ignores null.
     pub weak_free: unsafe extern "C" fn(weak: *mut Weak) -> Status,
+    /// `Thread.sleep`. It gives `Ok` when the time has passed, `Interrupted` with the interrupt
+    /// cleared, or `BadArgument` for a negative time. It may collect.
+    pub sleep: unsafe extern "C" fn(thread: *mut Thread, nanoseconds: i64) -> Status,
+    /// `LockSupport.park`. It gives `Ok` with the permit used up, `TimedOut`, or `Interrupted` with
+    /// the interrupt still pending. A negative time is no limit, so pass -1 where `Unsafe.park` has
+    /// a relative time of zero. It may collect.
+    pub park: unsafe extern "C" fn(thread: *mut Thread, nanoseconds: i64) -> Status,
+    /// `Thread.interrupted`: clears a pending interrupt, and says whether there was one.
+    pub take_interrupt: unsafe extern "C" fn(thread: *mut Thread, out: *mut bool) -> Status,
+    /// Makes a boolean field of `object` the thread's interrupt flag. To interrupt the thread from
+    /// then on, set the field and then call `interrupt`.
+    pub keep_interrupt_in: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        field: *const FieldName,
+    ) -> Status,
+    /// Gives the thread a number that appears in `lock_usage`, in dumps and in a late stop's error.
+    pub set_tag: unsafe extern "C" fn(thread: *mut Thread, tag: u64) -> Status,
+    /// Ends the present or next wait, sleep or park of the handle's thread. Any thread may call it.
+    pub interrupt: unsafe extern "C" fn(handle: *const Handle) -> Status,
+    /// `LockSupport.unpark`. Any thread may call it.
+    pub unpark: unsafe extern "C" fn(handle: *const Handle) -> Status,
+    /// The ordinal of `Thread.State`: 1 runnable, 2 blocked, 3 waiting, 4 timed waiting or
+    /// 5 terminated. Any thread may call it.
+    pub thread_state: unsafe extern "C" fn(handle: *const Handle, out: *mut u32) -> Status,
+    /// Who uses the object's lock. Up to `capacity` tags go to `tags`: those of the entrants and
+    /// then those of the waiters, oldest first.
+    pub lock_usage: unsafe extern "C" fn(
+        thread: *mut Thread,
+        object: *mut RawObject,
+        tags: *mut u64,
+        capacity: usize,
+        out: *mut LockUsage,
+    ) -> Status,
 }
 
 /// The helpers.
@@ -303,12 +339,12 @@ pub const HELPERS: Helpers = Helpers {
     new_object: objects::new_object,
     new_array: objects::new_array,
     new_string: objects::new_string,
-    enter: objects::enter,
-    exit: objects::exit,
-    wait: objects::wait,
-    notify: objects::notify,
-    notify_all: objects::notify_all,
-    identity_hash: objects::identity_hash,
+    enter: locking::enter,
+    exit: locking::exit,
+    wait: locking::wait,
+    notify: locking::notify,
+    notify_all: locking::notify_all,
+    identity_hash: locking::identity_hash,
     poll: thread::poll,
     collect: thread::collect,
     enter_blocked: thread::set_blocked::<true>,
@@ -349,4 +385,13 @@ pub const HELPERS: Helpers = Helpers {
     weak_new: weak::new,
     weak_get: weak::get,
     weak_free: weak::free,
+    sleep: locking::sleep,
+    park: locking::park,
+    take_interrupt: locking::take_interrupt,
+    keep_interrupt_in: locking::keep_interrupt_in,
+    set_tag: locking::set_tag,
+    interrupt: locking::interrupt,
+    unpark: locking::unpark,
+    thread_state: locking::thread_state,
+    lock_usage: locking::lock_usage,
 };

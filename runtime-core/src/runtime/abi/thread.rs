@@ -23,7 +23,7 @@ impl<'m> Thread<'m> {
     pub fn new(mutator: &'m mut Mutator) -> Self {
         Self {
             point: mutator.heap.point(),
-            owner: mutator.owner.as_ptr().as_ptr(),
+            owner: mutator.identity.owner.get_mut().as_ptr().as_ptr(),
             poll: mutator.heap.participant().poll_word(),
             mutator,
             is_blocked: false,

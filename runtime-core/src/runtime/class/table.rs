@@ -40,6 +40,12 @@ struct Directory {
 }
 
 impl ClassTable {
+    /// Keeps other threads out, across a fork.
+    #[cfg(unix)]
+    pub(crate) fn freeze(&self) -> impl Sized {
+        self.directory.lock()
+    }
+
     pub(crate) fn new(policy: Policy) -> Self {
         let table = Self {
             by_index: AtomicPtr::default(),

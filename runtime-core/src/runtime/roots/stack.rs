@@ -392,6 +392,12 @@ impl Stacks {
 }
 
 impl StackTable {
+    /// Keeps other threads out, across a fork.
+    #[cfg(unix)]
+    pub(crate) fn freeze(&self) -> impl Sized {
+        self.0.lock()
+    }
+
     pub(crate) unsafe fn trace_all(&self, tracer: &mut impl Tracer) {
         for stack in self.0.lock().all.values() {
             // SAFETY: the caller's promise.

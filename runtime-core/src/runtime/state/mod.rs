@@ -2,11 +2,13 @@
 
 mod format;
 mod host;
+mod identity;
 mod model;
 mod mutator;
 mod runtime;
 mod upkeep;
 
+pub(crate) use identity::{Identity, InterruptField};
 pub(crate) use model::Model;
 pub use mutator::Mutator;
 pub use runtime::{Runtime, Stats};

@@ -3,8 +3,11 @@
 use crate::runtime::class::ClassTable;
 use crate::runtime::roots::{RootTable, StackTable};
 use crate::runtime::weak::Tables;
+use barriers::sync::Mutex;
 use monitors::{Monitors, Policy};
+use std::any::Any;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Weak;
 
 pub(crate) struct Model {
     /// First, so that the roots in Rust data are dropped before their table.
@@ -13,6 +16,8 @@ pub(crate) struct Model {
     pub(crate) stacks: StackTable,
     pub(crate) classes: ClassTable,
     pub(crate) monitors: Monitors,
+    /// The mutators that tasks borrow, while there is any task.
+    pub(crate) carriers: Mutex<Option<Weak<dyn Any + Send + Sync>>>,
     #[cfg(feature = "abi")]
     pub(crate) scanners: crate::runtime::roots::Scanners,
     /// A string stores its hash XOR this, and zero until it has one. All 32 bits are taken, so one
@@ -28,6 +33,7 @@ impl Model {
             stacks: StackTable::default(),
             classes: ClassTable::new(policy),
             monitors: Monitors::new(),
+            carriers: Mutex::default(),
             #[cfg(feature = "abi")]
             scanners: Default::default(),
             // Short strings have small hashes, so it is negative.

@@ -1,13 +1,13 @@
 //! An attached thread: its safepoints, and its part in collections.
 
 use super::format::logged;
+use super::identity::Identity;
 use super::model::Model;
 use super::runtime::Runtime;
 use crate::runtime::error::Error;
 use crate::runtime::layout::{Header, Type};
 use crate::runtime::roots::{Lease, OwnedStack};
 use alloc_point::Progress;
-use monitors::Owner;
 use std::cell::Cell;
 use std::fmt;
 use std::ptr::NonNull;
@@ -24,7 +24,7 @@ use std::ptr::NonNull;
 pub struct Mutator {
     pub(crate) lease: Lease,
     pub(crate) stack: OwnedStack,
-    pub(crate) owner: Owner,
+    pub(crate) identity: Identity,
     pub(crate) heap: alloc_point::Mutator<Model>,
     pub(crate) runtime: Runtime,
     /// Bytes outside the heap that the heap has yet to be charged for.
@@ -45,18 +45,20 @@ impl Runtime {
     /// [`Error::TooManyThreads`].
     pub fn attach(&self, name: &str) -> Result<Mutator, Error> {
         let heap = self.heap.attach(name);
-        let owner = self.model().monitors.attach(name);
-        Ok(Mutator::new(
-            self,
-            heap,
-            owner.map_err(|_| Error::TooManyThreads)?,
-        ))
+        let identity = Identity::attach(self.model(), name)?;
+        let participant = Some(heap.participant().id());
+        identity.owner.borrow().set_participant(participant);
+        Ok(Mutator::new(self, heap, identity))
     }
 }
 
 impl Mutator {
-    /// `heap` and `owner` belong to `runtime`.
-    pub(crate) fn new(runtime: &Runtime, heap: alloc_point::Mutator<Model>, owner: Owner) -> Self {
+    /// `heap` and `identity` belong to `runtime`.
+    pub(crate) fn new(
+        runtime: &Runtime,
+        heap: alloc_point::Mutator<Model>,
+        identity: Identity,
+    ) -> Self {
         let model = runtime.model();
         // SAFETY: the fields after these two keep the tables alive, and nothing traces them while a
         // mutator is borrowed (object.borrow).
@@ -64,7 +66,7 @@ impl Mutator {
         Self {
             lease,
             stack,
-            owner,
+            identity,
             heap,
             runtime: runtime.clone(),
             uncharged: Cell::new(0),
@@ -188,14 +190,14 @@ impl Drop for Mutator {
     fn drop(&mut self) {
         self.settle_charges();
         // SAFETY: the collector relocates or forgets every held lock, and this thread is running.
-        unsafe { self.owner.exit_all() }
+        unsafe { self.identity.owner.get_mut().exit_all() }
     }
 }
 
 impl fmt::Debug for Mutator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Mutator")
-            .field(&self.owner.handle().name())
+            .field(&self.identity.handle.name())
             .finish()
     }
 }

@@ -1,55 +1,15 @@
 //! Every object's monitor.
 
 use crate::runtime::class::Managed;
-use crate::runtime::error::{Error, wrong_runtime};
-use crate::runtime::layout::Header;
-use crate::runtime::object::Root;
-use crate::runtime::roots::{FilledSlot, Lease};
-use crate::runtime::state::Model;
+use crate::runtime::error::Error;
+use crate::runtime::object::{Ref, Root};
+use crate::runtime::roots::FilledSlot;
 use crate::runtime::state::Mutator;
-use crate::runtime::state::Runtime;
-use monitors::{Handle, Host, LockWord, Owner, Snapshot, Wake};
+use barriers::sync::Instant;
+use monitors::{Host, LockState, Owner, Wake};
+use std::cell::RefMut;
 use std::mem::ManuallyDrop;
-use std::time::{Duration, Instant};
-
-/// A rooted object, for monitor operations that may let the collector run.
-struct Rooted<'a> {
-    slot: FilledSlot<'a>,
-    lease: &'a Lease,
-    runtime: &'a Runtime,
-    heap: &'a mut alloc_point::Mutator<Model>,
-}
-
-impl Rooted<'_> {
-    #[inline(always)]
-    #[track_caller]
-    fn header(&self) -> &Header {
-        // SAFETY: the mutator runs, and the object stays in place, until `blocked` ends this borrow.
-        unsafe {
-            let Some(object) = self.slot.get(self.lease) else {
-                wrong_runtime()
-            };
-            object.as_ref()
-        }
-    }
-}
-
-impl Host for Rooted<'_> {
-    #[inline(always)]
-    fn word(&self) -> &LockWord {
-        &self.header().lock
-    }
-
-    #[inline(always)]
-    fn class(&self) -> &monitors::Class {
-        // SAFETY: `header` checks the runtime.
-        unsafe { self.runtime.bias_of(self.header()) }
-    }
-
-    fn blocked<R>(&mut self, wait: impl FnOnce() -> R) -> R {
-        self.heap.blocked(wait)
-    }
-}
+use std::time::Duration;
 
 /// Releases a lock when its critical section unwinds.
 struct Held<'a>(&'a mut Mutator, FilledSlot<'a>);
@@ -83,46 +43,13 @@ impl Drop for Held<'_> {
 
 #[inline(always)]
 fn release(mutator: &mut Mutator, slot: FilledSlot<'_>) {
-    let (owner, object) = mutator.split(slot);
+    let (owner, object) = mutator.split_for(slot);
     // It fails if the critical section has done the exit already, or swapped the mutator.
     _ = owner.exit(object.word());
 }
 
-impl Runtime {
-    /// # Safety
-    /// The object is from this runtime.
-    #[inline(always)]
-    unsafe fn bias_of(&self, object: &Header) -> &monitors::Class {
-        // SAFETY: so its class is in this table.
-        unsafe { &self.model().classes.get(object.class).bias }
-    }
-
-    /// Who holds, is blocked on and waits for which object, with any deadlocks. It stops nobody.
-    ///
-    /// ```
-    /// # let runtime = runtime_core::Runtime::new(Default::default())?;
-    /// let _m = runtime.attach("main")?;
-    /// assert_eq!(runtime.thread_dump().to_string(), "\"main\" RUNNABLE\n");
-    /// # Ok::<(), runtime_core::Error>(())
-    /// ```
-    pub fn thread_dump(&self) -> Snapshot {
-        self.model().monitors.snapshot()
-    }
-}
-
 /// Monitors, by JLS 17.2. Each method that takes a root panics if it is from another runtime.
 impl Mutator {
-    #[inline(always)]
-    fn split<'a>(&'a mut self, slot: FilledSlot<'a>) -> (&'a mut Owner, Rooted<'a>) {
-        let object = Rooted {
-            slot,
-            lease: &self.lease,
-            runtime: &self.runtime,
-            heap: &mut self.heap,
-        };
-        (&mut self.owner, object)
-    }
-
     /// Runs `body` holding the object's lock, and releases it afterwards, even on a panic.
     ///
     /// The lock is the mutator's. If `body` swaps that for another, the lock leaves with it.
@@ -180,7 +107,7 @@ impl Mutator {
     #[cold]
     #[inline(never)]
     fn enter_contended(&mut self, slot: FilledSlot<'_>) {
-        let (owner, mut object) = self.split(slot);
+        let (owner, mut object) = self.split_for(slot);
         owner.enter_contended(&mut object);
     }
 
@@ -193,7 +120,7 @@ impl Mutator {
 
     #[inline(always)]
     fn try_enter_slot(&mut self, slot: FilledSlot<'_>) -> bool {
-        let (owner, object) = self.split(slot);
+        let (owner, object) = self.split_for(slot);
         let (runtime, header) = (object.runtime, object.header());
         // SAFETY: `header` has checked the runtime.
         owner.try_enter(&header.lock, move || unsafe { runtime.bias_of(header) })
@@ -203,7 +130,7 @@ impl Mutator {
     #[inline]
     #[must_use]
     pub fn enter_until<T: Managed>(&mut self, object: &Root<T>, deadline: Instant) -> bool {
-        let (owner, mut object) = self.split(object.slot.borrow());
+        let (owner, mut object) = self.split_for(object.slot.borrow());
         owner.enter_until(&mut object, deadline)
     }
 
@@ -213,14 +140,14 @@ impl Mutator {
     /// [`Error::NotOwner`].
     #[inline(always)]
     pub fn exit<T: Managed>(&mut self, object: &Root<T>) -> Result<(), Error> {
-        let (owner, object) = self.split(object.slot.borrow());
+        let (owner, object) = self.split_for(object.slot.borrow());
         Ok(owner.exit(object.word())?)
     }
 
     /// Whether this thread holds the object's lock.
     #[inline]
     pub fn holds_lock<T: Managed>(&self, object: &Root<T>) -> bool {
-        self.owner.holds(&object.get(self).header().lock)
+        object.get(self).holds_lock()
     }
 
     /// Gives up every hold of the lock, waits to be notified, and takes them all back.
@@ -232,7 +159,7 @@ impl Mutator {
         object: &Root<T>,
         timeout: Option<Duration>,
     ) -> Result<Wake, Error> {
-        let (owner, mut object) = self.split(object.slot.borrow());
+        let (owner, mut object) = self.split_for(object.slot.borrow());
         Ok(owner.wait(&mut object, timeout)?)
     }
 
@@ -242,7 +169,7 @@ impl Mutator {
     /// [`Error::NotOwner`].
     #[inline]
     pub fn notify<T: Managed>(&mut self, object: &Root<T>) -> Result<(), Error> {
-        let (owner, object) = self.split(object.slot.borrow());
+        let (owner, object) = self.split_for(object.slot.borrow());
         Ok(owner.notify(object.word())?)
     }
 
@@ -252,24 +179,84 @@ impl Mutator {
     /// [`Error::NotOwner`].
     #[inline]
     pub fn notify_all<T: Managed>(&mut self, object: &Root<T>) -> Result<(), Error> {
-        let (owner, object) = self.split(object.slot.borrow());
+        let (owner, object) = self.split_for(object.slot.borrow());
         Ok(owner.notify_all(object.word())?)
     }
 
     /// A number that the object keeps for life: `System.identityHashCode`.
     #[inline]
     pub fn identity_hash<T: Managed>(&mut self, object: &Root<T>) -> u32 {
-        let (owner, object) = self.split(object.slot.borrow());
+        let (owner, object) = self.split_for(object.slot.borrow());
         owner.identity_hash(object.word(), || object.class())
     }
+}
 
-    /// The handle by which other threads interrupt this one's waits.
-    pub fn handle(&self) -> &Handle {
-        self.owner.handle()
+/// The operations on a lock that never wait, and so need no root.
+impl<'m, T: Managed> Ref<'m, T> {
+    #[inline(always)]
+    fn owner(self) -> RefMut<'m, Owner> {
+        self.mutator.identity.owner.borrow_mut()
     }
 
-    /// Clears a pending interrupt, and says whether there was one.
-    pub fn take_interrupt(&mut self) -> bool {
-        self.owner.take_interrupt()
+    #[inline(always)]
+    fn bias(self) -> &'m monitors::Class {
+        // SAFETY: a reference is of its mutator's runtime.
+        unsafe { self.mutator.runtime.bias_of(self.header()) }
+    }
+
+    /// [`Mutator::try_enter`]. Root the object and [`enter`](Mutator::enter) only if it fails.
+    #[inline(always)]
+    #[must_use]
+    pub fn try_enter(self) -> bool {
+        self.owner().try_enter(&self.header().lock, || self.bias())
+    }
+
+    /// [`Mutator::exit`].
+    ///
+    /// # Errors
+    /// [`Error::NotOwner`].
+    #[inline(always)]
+    pub fn exit(self) -> Result<(), Error> {
+        Ok(self.owner().exit(&self.header().lock)?)
+    }
+
+    /// [`Mutator::holds_lock`].
+    #[inline]
+    pub fn holds_lock(self) -> bool {
+        self.mutator
+            .identity
+            .owner
+            .borrow()
+            .holds(&self.header().lock)
+    }
+
+    /// [`Mutator::notify`].
+    ///
+    /// # Errors
+    /// [`Error::NotOwner`].
+    #[inline]
+    pub fn notify(self) -> Result<(), Error> {
+        Ok(self.owner().notify(&self.header().lock)?)
+    }
+
+    /// [`Mutator::notify_all`].
+    ///
+    /// # Errors
+    /// [`Error::NotOwner`].
+    #[inline]
+    pub fn notify_all(self) -> Result<(), Error> {
+        Ok(self.owner().notify_all(&self.header().lock)?)
+    }
+
+    /// [`Mutator::identity_hash`].
+    #[inline]
+    pub fn identity_hash(self) -> u32 {
+        self.owner()
+            .identity_hash(&self.header().lock, || self.bias())
+    }
+
+    /// The holder of the object's lock, its depth, and who waits for it and on it.
+    pub fn lock_state(self) -> LockState {
+        self.mutator.model().monitors.inspect(&self.header().lock)
     }
 }

@@ -1,0 +1,172 @@
+//! The mutators that tasks borrow while they are polled.
+//!
+//! There are only as many as tasks have run at once. One that is not borrowed is in a blocked
+//! region, so that a task which is pending is nothing to the collector but its roots.
+
+use crate::runtime::error::Error;
+use crate::runtime::state::{Identity, Mutator, Runtime};
+use barriers::safepoint::Participant;
+use barriers::sync::Mutex;
+use std::mem;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+
+/// A mutator in a blocked region, whose identity holds no lock unless it is about to be dropped.
+pub(super) struct Carrier(Option<Box<Mutator>>);
+
+impl Carrier {
+    /// It does not wait for a stop.
+    fn attach(runtime: &Runtime) -> Result<Self, Error> {
+        let owner = runtime.model().monitors.attach_unlisted("task");
+        let identity = owner.map_err(|_| Error::TooManyThreads)?.into();
+        // SAFETY: a carrier leaves the region before it is used or dropped.
+        let heap = unsafe { runtime.heap.attach_blocked("task") };
+        Ok(Self(Some(Box::new(Mutator::new(runtime, heap, identity)))))
+    }
+
+    fn mutator(&mut self) -> &mut Mutator {
+        self.0
+            .as_mut()
+            .expect("it has a mutator until it is dropped")
+    }
+
+    #[cfg(unix)]
+    pub(super) fn id(&mut self) -> barriers::safepoint::ThreadId {
+        self.mutator().heap.participant().id()
+    }
+
+    fn try_run(&mut self, waker: &Waker) -> bool {
+        let context = &mut Context::from_waker(waker);
+        participant(self.mutator())
+            .poll_leave_blocked(context)
+            .is_ready()
+    }
+}
+
+fn participant(mutator: &mut Mutator) -> &mut Participant {
+    // SAFETY: it is not replaced, and only `Running` and `Retired` use the mutator.
+    unsafe { mutator.heap.participant_mut() }
+}
+
+/// Dropping a mutator releases its locks, for which it must be running.
+struct Retired(Box<Mutator>);
+
+impl Drop for Retired {
+    fn drop(&mut self) {
+        participant(&mut self.0).leave_blocked();
+    }
+}
+
+/// During a stop, it leaves the work to a short-lived thread. This one may be an executor's, or
+/// may have another mutator that the stop is waiting for.
+impl Drop for Carrier {
+    fn drop(&mut self) {
+        let can_run = self.try_run(Waker::noop());
+        let retired = self.0.take().map(Retired);
+        if !can_run {
+            _ = std::thread::Builder::new().spawn(move || drop(retired));
+        }
+    }
+}
+
+/// The tasks that a stop is keeping from running. A participant has room for one waker only.
+#[derive(Default)]
+struct Delayed(Mutex<Vec<Waker>>);
+
+impl Wake for Delayed {
+    fn wake(self: Arc<Self>) {
+        let tasks = mem::take(&mut *self.0.lock());
+        tasks.into_iter().for_each(Waker::wake);
+    }
+}
+
+/// The carriers of one runtime. Its tasks own it, since each carrier keeps the runtime alive.
+pub(super) struct Pool {
+    pub(super) runtime: Runtime,
+    idle: Mutex<Vec<Carrier>>,
+    delayed: Arc<Delayed>,
+    wakes_delayed: Waker,
+}
+
+impl Pool {
+    pub(super) fn of(runtime: &Runtime) -> Result<Arc<Self>, Error> {
+        if let Some(pool) = Self::existing(runtime) {
+            return Ok(pool);
+        }
+        let delayed = Arc::new(Delayed::default());
+        let pool = Arc::new(Self {
+            runtime: runtime.clone(),
+            idle: Mutex::new(vec![Carrier::attach(runtime)?]),
+            wakes_delayed: delayed.clone().into(),
+            delayed,
+        });
+        // Of two pools that are made at once, one serves a single task.
+        *runtime.model().carriers.lock() = Some(Arc::downgrade(&pool) as _);
+        Ok(pool)
+    }
+
+    pub(super) fn existing(runtime: &Runtime) -> Option<Arc<Self>> {
+        let pool = runtime.model().carriers.lock().as_ref()?.upgrade()?;
+        pool.downcast().ok()
+    }
+
+    /// The idle carriers, with every mutex of the pool held.
+    #[cfg(unix)]
+    pub(super) fn freeze(&self) -> (impl std::ops::DerefMut<Target = Vec<Carrier>>, impl Sized) {
+        (self.idle.lock(), self.delayed.0.lock())
+    }
+
+    fn take(&self) -> Option<Carrier> {
+        let idle = self.idle.lock().pop();
+        idle.or_else(|| Carrier::attach(&self.runtime).ok())
+    }
+
+    /// A running mutator, or else a wake-up when the stop has ended.
+    pub(super) fn poll_running(&self, context: &mut Context<'_>) -> Poll<Running<'_>> {
+        let Some(mut carrier) = self.take() else {
+            // No owner can be added, so it is this task's turn when another has finished its own.
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        };
+        if !carrier.try_run(&self.wakes_delayed) {
+            let task = context.waker().clone();
+            self.delayed.0.lock().push(task);
+            // The stop may have ended before the task was on the list.
+            if !carrier.try_run(&self.wakes_delayed) {
+                self.idle.lock().push(carrier);
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Running(self, Some(carrier)))
+    }
+
+    /// Releases the locks of a task that has ended.
+    pub(super) fn retire(&self, identity: &mut Identity) {
+        if let Some(mut carrier) = self.take() {
+            mem::swap(&mut carrier.mutator().identity, identity);
+        }
+    }
+}
+
+/// A borrowed carrier, outside its blocked region.
+pub(super) struct Running<'a>(&'a Pool, Option<Carrier>);
+
+impl Running<'_> {
+    /// Safe code may swap it for any other running mutator.
+    pub(super) fn mutator(&mut self) -> &mut Mutator {
+        self.1
+            .as_mut()
+            .expect("it has a carrier until it is dropped")
+            .mutator()
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let pool = self.0;
+        if self.mutator().runtime == pool.runtime {
+            participant(self.mutator()).enter_blocked();
+            pool.idle.lock().extend(self.1.take());
+        }
+    }
+}
