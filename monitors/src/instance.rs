@@ -39,10 +39,9 @@ impl Instance {
 
     /// A vacant record, unless words could not name another.
     pub(crate) fn take_locker(self: &Arc<Self>) -> Option<&Locker> {
-        self.lockers.take(OwnerId::MAX, |index| Locker {
-            record: Record::new(OwnerId::from_index(index)),
-            instance: NonNull::from(&**self),
-        })
+        let instance = NonNull::from(&**self).cast();
+        let create = |index| Locker(Record::new(OwnerId::from_index(index), instance));
+        self.lockers.take(OwnerId::MAX, create)
     }
 
     #[inline]
@@ -57,13 +56,10 @@ impl Instance {
 }
 
 /// An owner's record within its instance: what the protocols act on.
-#[repr(C)]
-pub(crate) struct Locker {
-    record: Record,
-    instance: NonNull<Instance>,
-}
+#[repr(transparent)]
+pub(crate) struct Locker(Record);
 
-// SAFETY: `instance` stands for a `&Instance`, which is `Send` and `Sync` like the record.
+// SAFETY: `instance` stands for a `&Instance`, which is `Send` and `Sync` like every other field.
 unsafe impl Send for Locker {}
 // SAFETY: as above.
 unsafe impl Sync for Locker {}
@@ -72,7 +68,7 @@ impl Locker {
     #[inline]
     pub(crate) fn instance(&self) -> &Instance {
         // SAFETY: it owns this locker, and stays in its `Arc`.
-        unsafe { self.instance.as_ref() }
+        unsafe { self.0.instance.cast().as_ref() }
     }
 }
 
@@ -81,6 +77,6 @@ impl Deref for Locker {
 
     #[inline(always)]
     fn deref(&self) -> &Record {
-        &self.record
+        &self.0
     }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use clock::{BATCH, Clock};
 use harness::Suite;
 use programs::{Ours, ParkingLot, Std, bank, busy_cores, shards};
-use queues::{LotQueue, MonitorQueue, StdQueue, queue};
+use queues::{LotQueue, MonitorQueue, StdQueue, TwoMonitors, queue};
 
 /// Turns long enough for threads to spread over the cores and be preempted.
 const THREADED: Duration = Duration::from_secs(3);
@@ -24,7 +24,8 @@ fn main() {
         suite.row(&format!("threads.queue{suffix}"), |row| {
             row.ops(queues::PAIRS * BATCH)
                 .budget(THREADED)
-                .ours("Monitor<T>", queue::<MonitorQueue>(clock))
+                .ours("one Monitor", queue::<MonitorQueue>(clock))
+.ours("two Monitors", queue::<TwoMonitors>(clock))
                 .peer("std, one Condvar", queue::<StdQueue<1>>(clock))
                 .peer("std, two Condvars", queue::<StdQueue<2>>(clock))
                 .peer("parking_lot, one Condvar", queue::<LotQueue<1>>(clock))

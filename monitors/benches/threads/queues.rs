@@ -64,6 +64,45 @@ impl Queue for MonitorQueue {
     }
 }
 
+/// Each side waits on a monitor of its own, as it would on one of two condition variables.
+#[derive(Default)]
+pub(crate) struct TwoMonitors {
+    /// How many places are filled or promised.
+    pub(crate) taken: Monitor<usize>,
+    pub(crate) items: Monitor<VecDeque<u64>>,
+}
+
+impl Queue for TwoMonitors {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn put(&self, item: u64) {
+        let mut taken = self.taken.lock();
+        while *taken == CAPACITY {
+            taken.wait();
+        }
+        *taken += 1;
+        drop(taken);
+        let mut items = self.items.lock();
+        items.push_back(item);
+        items.notify();
+    }
+
+    fn take(&self) -> u64 {
+        let mut items = self.items.lock();
+        while items.is_empty() {
+            items.wait();
+        }
+        let item = items.pop_front().unwrap();
+        drop(items);
+        let mut taken = self.taken.lock();
+        *taken -= 1;
+        taken.notify();
+        item
+    }
+}
+
 /// Defines a queue with `N` condition variables. With two, a change needs to wake only one thread.
 macro_rules! condvar_queue {
     ($name:ident, $library:ident $(::$path:ident)*, |$items:ident, $condvar:ident, $blocked:ident| $wait:expr) => {

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, Notify};
 
 use crate::THREADED;
 use crate::clock::{Clock, work};
-use crate::queues::CAPACITY;
+use crate::queues::{CAPACITY, TwoMonitors};
 
 /// How many producers there are, and how many consumers.
 const PAIRS: u64 = 500;
@@ -57,7 +57,8 @@ pub(crate) fn bench(suite: &mut Suite) {
             let runtime = runtime();
             row.ops(PAIRS * ITEMS)
                 .budget(THREADED)
-                .ours("Monitor<T>", queue::<Monitor<_>>(&runtime, clock))
+                .ours("two Monitors", queue::<TwoMonitors>(&runtime, clock))
+.ours("one Monitor", queue::<Monitor<_>>(&runtime, clock))
                 .peer(
                     "tokio Mutex, two Notifys",
                     queue::<TokioQueue>(&runtime, clock),
@@ -128,6 +129,33 @@ impl Queue for Monitor<VecDeque<u64>> {
         }
         items.notify_all();
         items.pop_front().unwrap()
+    }
+}
+
+impl Queue for TwoMonitors {
+    async fn put(&self, item: u64) {
+        let mut taken = self.taken.lock_async().await;
+        while *taken == CAPACITY {
+            taken = taken.wait().await;
+        }
+        *taken += 1;
+        drop(taken);
+        let mut items = self.items.lock_async().await;
+        items.push_back(item);
+        items.notify();
+    }
+
+    async fn take(&self) -> u64 {
+        let mut items = self.items.lock_async().await;
+        while items.is_empty() {
+            items = items.wait().await;
+        }
+        let item = items.pop_front().unwrap();
+        drop(items);
+        let mut taken = self.taken.lock_async().await;
+        *taken -= 1;
+        taken.notify();
+        item
     }
 }
 

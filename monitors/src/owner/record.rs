@@ -1,5 +1,6 @@
 //! An owner's state: its ticket, its epoch, its lock stack and what rivals have left for it.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use barriers::safepoint::ThreadId;
@@ -36,6 +37,8 @@ pub(crate) struct Record {
     monitors: AtomicUsize,
     monitors_lost: AtomicUsize,
     pub(crate) hash_seed: AtomicU64,
+    /// For `Locker`, which knows its type. As a field of that, it would take a line of its own.
+    pub(crate) instance: NonNull<()>,
     pub(crate) lock_backoff: Backoff,
     pub(crate) wait_backoff: Backoff,
     #[cfg(feature = "tracing")]
@@ -103,8 +106,9 @@ impl Ledger {
 }
 
 impl Record {
-    pub(crate) fn new(id: OwnerId) -> Self {
+    pub(crate) fn new(id: OwnerId, instance: NonNull<()>) -> Self {
         Self {
+            instance,
             ticket: AtomicU32::new(SUSPENDED.0),
             thin: Word::thin(id),
             stack: LockStack::default(),

@@ -16,7 +16,7 @@ use barriers::sync::{AtomicPtr, AtomicU32, AtomicUsize};
 use crate::word::{Address, LockWord, Word};
 
 /// How many entries fit below the top. Further locks are inflated.
-const CAPACITY: usize = if cfg!(loom) { 2 } else { 23 };
+const CAPACITY: usize = if cfg!(loom) { 2 } else { 19 };
 
 /// An address, and in its two low bits what the exit of this hold must do to the word.
 #[derive(Clone, Copy, Eq, PartialEq)]

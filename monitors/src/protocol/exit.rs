@@ -57,13 +57,15 @@ impl Locker {
     pub(crate) fn exit_any(&self, word: &LockWord) -> Result<(), NotOwner> {
         loop {
             self.resume(word);
-            let Some(hold) = self
-                .confirm_entries(word)
-                .then(|| self.stack.remove(word.into()))
-                .flatten()
-            else {
+            let maybe_undone = self.stack.top() == Entry::plain(word);
+            if !self.confirm_entries(word) {
+                // A rival saw the first attempt of this exit, and has taken the bias (`suspend.undo`).
+                if maybe_undone {
+                    return Ok(());
+                }
                 break;
-            };
+            }
+            let hold = self.stack.remove(word.into()).ok_or(NotOwner)?;
             // ORDERING: pairs with the heavy fence in `suspend`.
             fence::light();
             if !self.is_suspended() {

@@ -43,6 +43,11 @@ impl Locker {
     fn revoke(&self, owner: &Self, word: &LockWord, seen: Word, class: &Class) {
         let mut ledger = owner.suspend();
         let held = owner.stack_holds(&ledger, word.into(), seen);
+        // The bias is not held, but an earlier word's entries would make it seem so for ever.
+        if ledger.has_departed(word.into()) {
+            word.replace(seen, Word::UNLOCKED);
+            return;
+        }
         // Another rival may have done the work while this one waited for the mutex.
         if word.load() != seen || !held && seen != owner.bias() {
             return;

@@ -140,3 +140,21 @@ fn the_inline_sequences_exclude_like_the_calls() {
         );
     }
 }
+
+/// A rival comes between the pop of an exit and its look at the ticket (`suspend.undo`).
+#[test]
+fn an_exit_that_was_undone_succeeds_although_a_rival_has_the_lock() {
+    let (vm, word) = (Vm::new(ONE_BY_ONE), LockWord::new());
+    let [mut owner, mut rival] = ["owner", "rival"].map(|name| vm.owner(name));
+    if !biasing() {
+        return;
+    }
+    vm.enter(&mut owner, &word);
+    // SAFETY: it is not used after the owner.
+    let top = unsafe { Generated::new(&owner) }.top;
+    let entry = top.swap(ptr::null_mut(), Release);
+    vm.enter(&mut rival, &word);
+    top.store(entry, Release);
+    assert_eq!(owner.exit(&word), Ok(()));
+    assert!(!vm.visit(&mut owner, &word) && rival.holds(&word));
+}

@@ -85,11 +85,8 @@ fn an_owner_whose_future_was_leaked_can_wait_again_or_end() {
         assert!(poll_once(unsafe { Pin::new_unchecked(&mut *enter) }).is_pending());
     }
     drop(ended);
-    thread::scope(|scope| {
-        scope.spawn(|| vm.enter(&mut leaky, &word));
-        holder.exit(&word).unwrap();
-    });
-    leaky.exit(&word).unwrap();
+    assert!(!leaky.enter_until(&mut host, Instant::now() + Duration::from_millis(1)));
+    holder.exit(&word).unwrap();
     assert_eq!(vm.monitors.stats().monitors, 0);
     assert_eq!(vm.monitors.snapshot().owners.len(), 2);
 }

@@ -35,7 +35,7 @@ fn notify(vm: &Vm, word: &LockWord, how: fn(&mut Owner, &LockWord) -> Result<(),
 #[test]
 fn a_wait_releases_every_hold_of_one_lock_and_restores_them() {
     for vm in POLICIES.map(Vm::new) {
-        for depth in [1, 2, 22, 23, 24, 25, 26, scaled(100_000, 50)] {
+        for depth in [1, 2, 18, 19, 20, 21, 22, scaled(100_000, 50)] {
             let (mut owner, word, outer) = (vm.owner("waiter"), LockWord::new(), LockWord::new());
             vm.enter(&mut owner, &outer);
             (0..depth).for_each(|_| vm.enter(&mut owner, &word));
