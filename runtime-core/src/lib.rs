@@ -42,6 +42,8 @@ pub use runtime::*;
 #[doc = include_str!("../../docs/adopting.md")]
 #[doc = include_str!("../../docs/intrinsics.md")]
 #[doc = include_str!("../../docs/barriers.md")]
+#[doc = include_str!("../../docs/monitors.md")]
+#[doc = include_str!("../../docs/threads.md")]
 #[doc = include_str!("../../docs/runtime.md")]
 #[doc = include_str!("../../docs/lifetimes.md")]
 struct Manual;

@@ -34,7 +34,9 @@ fn a_waiting_task_takes_two_kibibytes_at_most_with_its_future() {
     let runtime = Runtime::new(Config::default()).unwrap();
     let mut m = runtime.attach("main").unwrap();
     let object = m.new_string("lock").unwrap().root();
-    let executor = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let executor = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
     static WAITING: AtomicUsize = AtomicUsize::new(0);
 
     let before = LIVE.load(Relaxed);

@@ -25,7 +25,7 @@ fn main() {
             row.ops(queues::PAIRS * BATCH)
                 .budget(THREADED)
                 .ours("one Monitor", queue::<MonitorQueue>(clock))
-.ours("two Monitors", queue::<TwoMonitors>(clock))
+                .ours("two Monitors", queue::<TwoMonitors>(clock))
                 .peer("std, one Condvar", queue::<StdQueue<1>>(clock))
                 .peer("std, two Condvars", queue::<StdQueue<2>>(clock))
                 .peer("parking_lot, one Condvar", queue::<LotQueue<1>>(clock))

@@ -58,7 +58,7 @@ pub(crate) fn bench(suite: &mut Suite) {
             row.ops(PAIRS * ITEMS)
                 .budget(THREADED)
                 .ours("two Monitors", queue::<TwoMonitors>(&runtime, clock))
-.ours("one Monitor", queue::<Monitor<_>>(&runtime, clock))
+                .ours("one Monitor", queue::<Monitor<_>>(&runtime, clock))
                 .peer(
                     "tokio Mutex, two Notifys",
                     queue::<TokioQueue>(&runtime, clock),

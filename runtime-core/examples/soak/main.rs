@@ -12,6 +12,7 @@ mod races;
 #[cfg(unix)]
 mod raw;
 mod records;
+mod tasks;
 mod waits;
 mod watch;
 
@@ -68,6 +69,10 @@ const STEPS: &[(&str, usize, Step)] = &[
     ("wait", 1, |s, w| s.waits.wait(w)),
     ("notify", 4, |s, w| s.waits.notify(w)),
     ("interrupt", 1, |s, w| s.waits.interrupt(w)),
+    ("run tasks", 1, |s, w| s.tasks.run(w)),
+    ("share a lock with tasks", 2, |s, w| {
+        s.tasks.add_as_thread(w)
+    }),
     ("use volatiles", 10, |s, w| s.races.volatiles(w)),
     ("copy arrays", 10, |s, w| s.races.arrays(w)),
     ("hide a record", 20, |s, w| s.records.hide(w)),
@@ -82,6 +87,7 @@ struct Soak {
     graphs: graphs::Graphs,
     locks: locks::Locks,
     waits: waits::Waits,
+    tasks: tasks::Tasks,
     races: races::Races,
     records: records::Records,
     #[cfg(unix)]
@@ -104,6 +110,7 @@ impl Soak {
             graphs: graphs::Graphs::new(main)?,
             locks: locks::Locks::new(&mut main.m)?,
             waits: waits::Waits::new(&mut main.m)?,
+            tasks: tasks::Tasks::new(&mut main.m)?,
             races: races::Races::new(&mut main.m)?,
             records: records::Records::new(main)?,
             #[cfg(unix)]
@@ -156,11 +163,15 @@ impl Soak {
         self.records.audit(main, collect)?;
         self.locks.audit(&main.m);
         self.waits.audit(&main.m);
+        self.tasks.audit(&mut main.m);
         self.races.audit(&main.m);
         #[cfg(unix)]
         self.raw.audit()?;
         let monitors = self.runtime.stats().monitors.monitors;
-        assert!(monitors <= locks::ACCOUNTS + waits::GATES, "monitors leak");
+        assert!(
+            monitors <= locks::ACCOUNTS + waits::GATES + tasks::TALLIES,
+            "monitors leak"
+        );
         self.watchdog.feed();
         Ok(())
     }

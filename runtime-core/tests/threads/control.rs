@@ -8,13 +8,22 @@ fn a_reference_locks_notifies_and_hashes_without_a_root() {
     let (_runtime, mut m, root) = start(Config::default());
     m.set_tag(7);
     let object = root.get(&m);
-    assert_eq!([object.exit(), object.notify(), object.notify_all()], [const { Err(Error::NotOwner) }; 3]);
+    assert_eq!(
+        [object.exit(), object.notify(), object.notify_all()],
+        [const { Err(Error::NotOwner) }; 3]
+    );
     assert!(object.try_enter() && object.try_enter() && object.holds_lock());
     let (lock, hash) = (object.lock_state(), object.identity_hash());
-    assert_eq!((lock.holder.and_then(|it| it.tag()), lock.depth), (Some(7), 2));
+    assert_eq!(
+        (lock.holder.and_then(|it| it.tag()), lock.depth),
+        (Some(7), 2)
+    );
     m.collect().unwrap();
     assert_eq!(m.identity_hash(&root), hash);
-    assert_eq!([root.get(&m).notify(), root.get(&m).exit(), m.exit(&root)], [const { Ok(()) }; 3]);
+    assert_eq!(
+        [root.get(&m).notify(), root.get(&m).exit(), m.exit(&root)],
+        [const { Ok(()) }; 3]
+    );
     assert!(!m.holds_lock(&root));
 }
 
@@ -26,9 +35,12 @@ fn a_field_that_moves_is_the_interrupt_flag_of_every_wait() {
         |m, _| m.park(None),
     ];
     for (wait, stays_set) in waits.into_iter().zip([false, false, true]) {
-        let (runtime, mut m, guest) = start(Config::default().stress());
+        let (runtime, mut m, guest) = start(Config::default().stress(true));
         let field = |name| runtime.class::<Guest>().unwrap().field(name).unwrap();
-        assert!(matches!(m.keep_interrupt_in(&guest, &field("count")), Err(Error::WrongType { .. })));
+        assert!(matches!(
+            m.keep_interrupt_in(&guest, &field("count")),
+            Err(Error::WrongType { .. })
+        ));
         m.keep_interrupt_in(&guest, &field("interrupted")).unwrap();
         let handle = m.handle().clone();
         thread::scope(|scope| {
@@ -67,7 +79,10 @@ fn a_dump_of_a_collection_that_hangs_names_who_waits_and_who_has_not_polled() {
         until(|| runtime.thread_dump().to_string().contains("has not polled"));
         let dump = runtime.thread_dump().to_string();
         m.poll();
-        assert!(dump.starts_with("\"main\" RUNNABLE\n\t- holding up a stop"), "{dump}");
+        assert!(
+            dump.starts_with("\"main\" RUNNABLE\n\t- holding up a stop"),
+            "{dump}"
+        );
         assert!(dump.contains("\"collector\" WAITING\n"), "{dump}");
     });
 }
@@ -81,7 +96,9 @@ fn a_thread_reads_the_frames_of_a_parked_one() {
     thread::scope(|scope| {
         let tracer = scope.spawn(|| {
             let mut m = runtime.attach("tracer").unwrap();
-            let frames = m.run_for(&handle, Duration::MAX, |mut it| it.data::<Vec<&str>>().cloned());
+            let frames = m.run_for(&handle, Duration::MAX, |mut it| {
+                it.data::<Vec<&str>>().cloned()
+            });
             handle.unpark();
             frames
         });

@@ -21,7 +21,8 @@ fn a_child_collects_locks_and_runs_tasks_without_the_other_threads() {
             let mut m = runtime.attach("busy").unwrap();
             while !done.load(Relaxed) {
                 let object = m.new_string("garbage").unwrap().root();
-                m.synchronized(&object, |m| m.wait(&object, Some(Duration::ZERO))).unwrap();
+                m.synchronized(&object, |m| m.wait(&object, Some(Duration::ZERO)))
+                    .unwrap();
                 m.blocked(|| runtime.class::<Guest>()).unwrap();
                 m.poll();
             }
@@ -36,7 +37,10 @@ fn a_child_collects_locks_and_runs_tasks_without_the_other_threads() {
                     let child = catch_unwind(AssertUnwindSafe(|| {
                         m.collect().unwrap();
                         let holder = theirs.get(&m).lock_state().holder.unwrap();
-                        assert_eq!((holder.name(), holder.state()), ("blocked", ThreadState::Terminated));
+                        assert_eq!(
+                            (holder.name(), holder.state()),
+                            ("blocked", ThreadState::Terminated)
+                        );
                         m.exit(&ours).unwrap();
                         now(task.enter(&ours));
                         runtime.class::<Guest>().unwrap();

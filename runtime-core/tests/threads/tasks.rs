@@ -28,17 +28,25 @@ impl std::task::Wake for Wakes {
 
 #[test]
 fn a_task_keeps_its_locks_and_its_stack_while_others_run_and_collect() {
-    let (runtime, mut m, object) = start(Config::default().stress());
+    let (runtime, mut m, object) = start(Config::default().stress(true));
     let [mut first, mut second] = ["first", "second"].map(|name| runtime.task(name).unwrap());
     now(first.enter(&object));
     now(first.run(|m| m.stack().push(&object))).unwrap();
-    assert_eq!(now(second.run(|m| (m.stack().len(), m.try_enter(&object)))), (0, false));
+    assert_eq!(
+        now(second.run(|m| (m.stack().len(), m.try_enter(&object)))),
+        (0, false)
+    );
     m.collect().unwrap();
     now(first.run(|m| {
         assert!(m.stack().pop().unwrap().is(object.get(m).into()));
         assert_eq!((m.exit(&object), m.handle().name()), (Ok(()), "first"));
     }));
-    let names: Vec<_> = runtime.thread_dump().owners.into_iter().map(|it| it.name).collect();
+    let names: Vec<_> = runtime
+        .thread_dump()
+        .owners
+        .into_iter()
+        .map(|it| it.name)
+        .collect();
     assert_eq!(names, ["main", "first", "second"]);
 }
 
@@ -54,7 +62,9 @@ fn during_a_collection_tasks_are_pending_and_one_that_is_dropped_gives_up_its_lo
         // It cannot end until this thread polls.
         let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
         until(|| m.is_poll_due());
-        let pending = runs.each_mut().map(|run| run.as_mut().poll(&mut Context::from_waker(&waker)));
+        let pending = runs
+            .each_mut()
+            .map(|run| run.as_mut().poll(&mut Context::from_waker(&waker)));
         drop(dropped);
         m.blocked(|| collector.join()).unwrap().unwrap();
         assert_eq!(pending, [Poll::Pending; 2]);
@@ -66,7 +76,8 @@ fn during_a_collection_tasks_are_pending_and_one_that_is_dropped_gives_up_its_lo
 
 #[test]
 fn a_task_survives_a_closure_that_panics_or_swaps_its_mutator() {
-    let ((runtime, mut m, object), (_other, mut foreign, _)) = (start(Config::default()), start(Config::default()));
+    let ((runtime, mut m, object), (_other, mut foreign, _)) =
+        (start(Config::default()), start(Config::default()));
     let mut task = runtime.task("task").unwrap();
     now(task.enter(&object));
     if cfg!(panic = "unwind") {
@@ -88,10 +99,16 @@ fn tasks_on_tokio_take_turns_with_a_thread_while_every_allocation_collects() {
     const TASKS: i64 = 4;
     const TURNS: i64 = if cfg!(miri) { 1 } else { 25 };
     for workers in [1, 3] {
-        let (runtime, mut m, object) = start(Config::default().stress());
+        let (runtime, mut m, object) = start(Config::default().stress(true));
         let mut executor = tokio::runtime::Builder::new_multi_thread();
-        let executor = executor.worker_threads(workers).enable_time().build().unwrap();
-        let is_turn_of = |m: &Mutator, object: &Root<Guest>, who| object.get(m).get(Guest::count) % (TASKS + 1) == who;
+        let executor = executor
+            .worker_threads(workers)
+            .enable_time()
+            .build()
+            .unwrap();
+        let is_turn_of = |m: &Mutator, object: &Root<Guest>, who| {
+            object.get(m).get(Guest::count) % (TASKS + 1) == who
+        };
         let take_turn = |m: &mut Mutator, object: &Root<Guest>| {
             let count = object.get(m).get(Guest::count);
             m.new_string("garbage").unwrap();
@@ -105,8 +122,13 @@ fn tasks_on_tokio_take_turns_with_a_thread_while_every_allocation_collects() {
                     task.enter(&object).await;
                     while !task.run(|m| is_turn_of(m, &object, who)).await {
                         let timeout = (who == 0).then_some(BRIEFLY);
-                        let patience = if who == 1 { BRIEFLY } else { Duration::from_secs(3600) };
-                        let wait = tokio::time::timeout(patience, task.wait(&object, timeout)).await;
+                        let patience = if who == 1 {
+                            BRIEFLY
+                        } else {
+                            Duration::from_secs(3600)
+                        };
+                        let wait =
+                            tokio::time::timeout(patience, task.wait(&object, timeout)).await;
                         if wait.is_err() && !task.run(|m| m.holds_lock(&object)).await {
                             task.enter(&object).await;
                         }
@@ -129,7 +151,10 @@ fn tasks_on_tokio_take_turns_with_a_thread_while_every_allocation_collects() {
             take_turn(&mut m, &object);
         }
         for task in tasks {
-            assert_eq!(m.blocked(|| executor.block_on(task)).unwrap(), [Wake::TimedOut, Wake::Notified]);
+            assert_eq!(
+                m.blocked(|| executor.block_on(task)).unwrap(),
+                [Wake::TimedOut, Wake::Notified]
+            );
         }
         assert_eq!(object.get(&m).get(Guest::count), (TASKS + 1) * TURNS);
         m.verify().unwrap();

@@ -4,7 +4,7 @@ use super::status::borrow;
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
 use crate::runtime::layout::Header;
-use crate::{FieldId, Mutator};
+use crate::{FieldName, Mutator};
 use barriers::sync::Instant;
 use monitors::{Handle, LockWord, NotOwner, Owner, ThreadState, Wake};
 use std::time::Duration;
@@ -177,13 +177,14 @@ pub(super) unsafe extern "C" fn take_interrupt(thread: *mut Thread, out: *mut bo
 pub(super) unsafe extern "C" fn keep_interrupt_in(
     thread: *mut Thread,
     raw: *mut RawObject,
-    field: *const FieldId,
+    field: *const FieldName,
 ) -> Status {
     // SAFETY: the contract of `Helpers`.
     Status::of(|| unsafe {
         let m = running(thread)?;
         let root = object(raw, m)?.try_root()?;
-        Ok(m.keep_interrupt_in(&root, borrow(field)?)?)
+        let field = borrow(field)?.resolve(m.runtime())?;
+        Ok(m.keep_interrupt_in(&root, field)?)
     })
 }
 

@@ -12,16 +12,19 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 /// A mutator in a blocked region, whose identity holds no lock unless it is about to be dropped.
-pub(super) struct Carrier(Option<Box<Mutator>>);
+///
+/// Its waker is that of the pool's [`Delayed`].
+pub(super) struct Carrier(Option<Box<Mutator>>, Waker);
 
 impl Carrier {
     /// It does not wait for a stop.
-    fn attach(runtime: &Runtime) -> Result<Self, Error> {
+    fn attach(runtime: &Runtime, delayed: &Arc<Delayed>) -> Result<Self, Error> {
         let owner = runtime.model().monitors.attach_unlisted("task");
         let identity = owner.map_err(|_| Error::TooManyThreads)?.into();
         // SAFETY: a carrier leaves the region before it is used or dropped.
         let heap = unsafe { runtime.heap.attach_blocked("task") };
-        Ok(Self(Some(Box::new(Mutator::new(runtime, heap, identity)))))
+        let mutator = Box::new(Mutator::new(runtime, heap, identity));
+        Ok(Self(Some(mutator), delayed.clone().into()))
     }
 
     fn mutator(&mut self) -> &mut Mutator {
@@ -35,11 +38,10 @@ impl Carrier {
         self.mutator().heap.participant().id()
     }
 
-    fn try_run(&mut self, waker: &Waker) -> bool {
-        let context = &mut Context::from_waker(waker);
-        participant(self.mutator())
-            .poll_leave_blocked(context)
-            .is_ready()
+    fn try_run(&mut self) -> bool {
+        let context = &mut Context::from_waker(&self.1);
+        let participant = self.0.as_deref_mut().map(participant);
+        participant.is_some_and(|it| it.poll_leave_blocked(context).is_ready())
     }
 }
 
@@ -61,7 +63,7 @@ impl Drop for Retired {
 /// may have another mutator that the stop is waiting for.
 impl Drop for Carrier {
     fn drop(&mut self) {
-        let can_run = self.try_run(Waker::noop());
+        let can_run = self.try_run();
         let retired = self.0.take().map(Retired);
         if !can_run {
             _ = std::thread::Builder::new().spawn(move || drop(retired));
@@ -85,7 +87,6 @@ pub(super) struct Pool {
     pub(super) runtime: Runtime,
     idle: Mutex<Vec<Carrier>>,
     delayed: Arc<Delayed>,
-    wakes_delayed: Waker,
 }
 
 impl Pool {
@@ -96,8 +97,7 @@ impl Pool {
         let delayed = Arc::new(Delayed::default());
         let pool = Arc::new(Self {
             runtime: runtime.clone(),
-            idle: Mutex::new(vec![Carrier::attach(runtime)?]),
-            wakes_delayed: delayed.clone().into(),
+            idle: Mutex::new(vec![Carrier::attach(runtime, &delayed)?]),
             delayed,
         });
         // Of two pools that are made at once, one serves a single task.
@@ -118,7 +118,7 @@ impl Pool {
 
     fn take(&self) -> Option<Carrier> {
         let idle = self.idle.lock().pop();
-        idle.or_else(|| Carrier::attach(&self.runtime).ok())
+        idle.or_else(|| Carrier::attach(&self.runtime, &self.delayed).ok())
     }
 
     /// A running mutator, or else a wake-up when the stop has ended.
@@ -128,11 +128,11 @@ impl Pool {
             context.waker().wake_by_ref();
             return Poll::Pending;
         };
-        if !carrier.try_run(&self.wakes_delayed) {
+        if !carrier.try_run() {
             let task = context.waker().clone();
             self.delayed.0.lock().push(task);
             // The stop may have ended before the task was on the list.
-            if !carrier.try_run(&self.wakes_delayed) {
+            if !carrier.try_run() {
                 self.idle.lock().push(carrier);
                 return Poll::Pending;
             }
