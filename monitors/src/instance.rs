@@ -80,3 +80,7 @@ impl Deref for Locker {
         &self.0
     }
 }
+
+// Each task has one, so its size is much of what a waiting task costs.
+#[cfg(all(target_os = "linux", not(loom)))]
+const _: () = assert!(size_of::<Locker>() <= 640);

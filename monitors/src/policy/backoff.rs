@@ -5,7 +5,7 @@
 //! each spin that fails. Nothing yields, because that gives the rest of a time slice to any busy
 //! thread, whereas a sleeper runs as soon as it is woken.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
 use barriers::sync::{cores, spin_loop};
@@ -19,7 +19,7 @@ const TIMED_PAUSE: u32 = 32;
 /// The limit of a spin. It goes by the clock, because a pause instruction has no fixed length.
 const LONGEST_SPIN: Duration = Duration::from_micros(32);
 /// After this many failures in a row, the next spin has the full time again.
-const RETRY_AFTER: u32 = 32;
+const RETRY_AFTER: u8 = 32;
 
 /// The outcome of one try.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -33,7 +33,7 @@ pub(crate) enum Try {
 
 /// Counts the spins that failed in a row. Only its owner uses it.
 #[derive(Default)]
-pub(crate) struct Backoff(AtomicU32);
+pub(crate) struct Backoff(AtomicU8);
 
 impl Backoff {
     /// Spins until `attempt` wins, or for as long as that has lately been worth it.
