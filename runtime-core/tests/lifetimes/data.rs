@@ -106,6 +106,7 @@ fn the_poll_after_an_allocation_that_collected_runs_the_destructors() -> Result<
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow")]
 fn a_declared_size_brings_collections_on() -> Result<(), Error> {
     let (mut m, drops) = (attach(), Drops::default());
     let mut most_alive = 0;

@@ -9,8 +9,7 @@ fn after_each_slice<T>(
     prepare: impl Fn(&mut Mutator) -> Result<T, Error>,
     mut interrupt: impl FnMut(&mut Mutator, T) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    // Miri takes a sample.
-    for slices in (1..).step_by(if cfg!(miri) { 4 } else { 1 }) {
+    for slices in 1.. {
         let m = &mut attach();
         let state = prepare(m)?;
         for _ in 0..slices {
@@ -31,6 +30,7 @@ type Ending = fn(&mut Mutator) -> Result<(), Error>;
 const ENDINGS: [Ending; 2] = [|m| finish_marking(m).map(drop), Mutator::collect];
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow; the shadow model runs there")]
 fn a_weak_read_either_revives_everything_or_gives_nothing() -> Result<(), Error> {
     for (ending, is_watched) in ENDINGS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let mut outcomes = [0; 2];
@@ -67,6 +67,7 @@ fn a_weak_read_either_revives_everything_or_gives_nothing() -> Result<(), Error>
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow; the shadow model runs there")]
 fn a_string_that_is_interned_again_stays_alive_and_unique() -> Result<(), Error> {
     for (ending, is_watching) in ENDINGS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let intern_all = |m: &mut Mutator| {
@@ -105,6 +106,7 @@ fn a_string_that_is_interned_again_stays_alive_and_unique() -> Result<(), Error>
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow; the shadow model runs there")]
 fn a_value_that_moves_to_another_entry_survives() -> Result<(), Error> {
     let prepare = |m: &mut Mutator| {
         let (map, keys) = (WeakMap::<Link, Link>::new(m.runtime()), links(m, MANY)?);
@@ -132,6 +134,7 @@ fn a_value_that_moves_to_another_entry_survives() -> Result<(), Error> {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow; the shadow model runs there")]
 fn an_object_that_is_taken_from_the_queue_is_whole_and_can_be_watched_again() -> Result<(), Error> {
     for ending in ENDINGS {
         let prepare = |m: &mut Mutator| {
@@ -163,6 +166,7 @@ fn an_object_that_is_taken_from_the_queue_is_whole_and_can_be_watched_again() ->
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow; the shadow model runs there")]
 fn no_slice_sweeps_more_than_a_fraction_of_a_large_table() -> Result<(), Error> {
     let m = &mut attach();
     let (drops, map) = (Drops::default(), WeakMap::<Link, Link>::new(m.runtime()));
