@@ -8,7 +8,7 @@ class! {
     struct Row { cells: [i64] }
 }
 
-const LIMIT: usize = 1 << 20;
+const LIMIT: usize = if cfg!(miri) { 1 << 17 } else { 1 << 20 };
 
 fn list<'m>(m: &'m Mutator, links: &Class<Link>, length: usize) -> Result<Ref<'m, Link>, Error> {
     (1..length).try_fold(m.alloc(links)?, |next, number| {
@@ -40,7 +40,7 @@ fn references_stay_good_until_the_poll_that_allocation_makes_due() -> Outcome {
 fn a_heap_full_of_garbage_asks_for_a_poll() -> Outcome {
     let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
     let bytes = runtime.class::<Array<u8>>()?;
-    for length in [4000, 100_000, 300_000].repeat(scaled(3)) {
+    for length in [4000, LIMIT / 10, LIMIT * 3 / 10].repeat(scaled(3)) {
         let refusal = (0..=LIMIT / length).find_map(|_| m.alloc_array(&bytes, length).err());
         assert_eq!(refusal, Some(Error::PollNeeded));
         assert!(m.is_poll_due());
