@@ -159,6 +159,7 @@ fn a_thread_local_destructor_can_use_the_runtime() -> Result<(), Error> {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
 fn a_lock_leaves_with_a_mutator_that_is_swapped_out_of_its_critical_section() -> Result<(), Error> {
     let (mut m, mut other) = (attach(), attach());
     let lock = m.new_string("lock")?.root();

@@ -122,9 +122,11 @@ impl Target {
                 cargo::require_target(sh, self.triple)?;
                 cargo::require(sh, "node", "apt-get install nodejs")?;
                 let script = sh.current_dir().join("xtask/runners/wasm.mjs");
-                let runner = ["node", "--no-warnings", &script.to_string_lossy()].map(String::from);
+                // With fast calls, Node 20 aborts in a WASI call once the memory has grown large.
+                let node = ["node", "--no-warnings", "--no-turbo-fast-api-calls"];
+                let runner = node.into_iter().chain(script.to_str());
                 Ok(Tools {
-                    runner: runner.into(),
+                    runner: runner.map(String::from).collect(),
                     ..Tools::default()
                 })
             }

@@ -312,7 +312,8 @@ fn objects_of_any_one_size_fill_three_quarters_of_the_limit() {
                 total += size;
             }
             assert!(total >= bytes / 4 * 3, "{total} of {bytes}, by {size}");
-            assert!(heap.stats().bytes_resident <= bytes);
+            // Wasm cannot give back a page that it has touched.
+            assert!(cfg!(target_family = "wasm") || heap.stats().bytes_resident <= bytes);
         }
     }
 }
