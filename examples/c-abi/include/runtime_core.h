@@ -189,6 +189,18 @@ typedef struct RcFieldLayout {
   uint32_t target_word;
 } RcFieldLayout;
 
+// Who was using one lock. Threads are given by their tags, and one with no tag as zero.
+typedef struct RcLockUsage {
+  // The holder, if `depth` is not zero.
+  uint64_t holder;
+  // How many times it held the lock.
+  uint64_t depth;
+  // How many threads were queued to enter, or to take the lock back after a wait.
+  size_t entrants;
+  // How many were waiting to be notified.
+  size_t waiters;
+} RcLockUsage;
+
 // The slow paths, and the operations that are too long to inline. New ones go at the end.
 //
 // None unwinds. Only those that say so may collect, which moves objects: afterwards a reference is
@@ -396,6 +408,36 @@ typedef struct RcHelpers {
   RcStatus (*weak_get)(struct RcThread *thread, const RcWeak *weak, struct RcObject **out);
   // Frees what `weak_new` made, on any thread. It ignores null.
   RcStatus (*weak_free)(RcWeak *weak);
+  // `Thread.sleep`. It gives `Ok` when the time has passed, `Interrupted` with the interrupt
+  // cleared, or `BadArgument` for a negative time. It may collect.
+  RcStatus (*sleep)(struct RcThread *thread, int64_t nanoseconds);
+  // `LockSupport.park`. It gives `Ok` with the permit used up, `TimedOut`, or `Interrupted` with
+  // the interrupt still pending. A negative time is no limit, so pass -1 where `Unsafe.park` has
+  // a relative time of zero. It may collect.
+  RcStatus (*park)(struct RcThread *thread, int64_t nanoseconds);
+  // `Thread.interrupted`: clears a pending interrupt, and says whether there was one.
+  RcStatus (*take_interrupt)(struct RcThread *thread, bool *out);
+  // Makes a boolean field of `object` the thread's interrupt flag. To interrupt the thread from
+  // then on, set the field and then call `interrupt`.
+  RcStatus (*keep_interrupt_in)(struct RcThread *thread,
+                                struct RcObject *object,
+                                const RcFieldName *field);
+  // Gives the thread a number that appears in `lock_usage`, in dumps and in a late stop's error.
+  RcStatus (*set_tag)(struct RcThread *thread, uint64_t tag);
+  // Ends the present or next wait, sleep or park of the handle's thread. Any thread may call it.
+  RcStatus (*interrupt)(const RcHandle *handle);
+  // `LockSupport.unpark`. Any thread may call it.
+  RcStatus (*unpark)(const RcHandle *handle);
+  // The ordinal of `Thread.State`: 1 runnable, 2 blocked, 3 waiting, 4 timed waiting or
+  // 5 terminated. Any thread may call it.
+  RcStatus (*thread_state)(const RcHandle *handle, uint32_t *out);
+  // Who uses the object's lock. Up to `capacity` tags go to `tags`: those of the entrants and
+  // then those of the waiters, oldest first.
+  RcStatus (*lock_usage)(struct RcThread *thread,
+                         struct RcObject *object,
+                         uint64_t *tags,
+                         size_t capacity,
+                         struct RcLockUsage *out);
 } RcHelpers;
 
 // Offsets in bytes, and constants. They depend on the target and on the version of this crate.
@@ -491,10 +533,11 @@ RcStatus rc_attach(const RcRuntime *runtime, const char *name, struct RcThread *
 // Releases the thread's locks, and frees it.
 RcStatus rc_detach(struct RcThread *thread);
 
-// Makes a handle by which any thread can interrupt this one, and which may outlive it.
+// Makes a handle by which any thread can interrupt or unpark this one, or read its state. It may
+// outlive the thread.
 RcStatus rc_handle_new(const struct RcThread *thread, RcHandle **out);
 
-// Ends the present or next wait of the handle's thread.
+// The same as `rc_helpers.interrupt`.
 RcStatus rc_handle_interrupt(const RcHandle *handle);
 
 // Frees the handle.

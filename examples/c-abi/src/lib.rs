@@ -176,18 +176,19 @@ pub unsafe extern "C" fn rc_detach(thread: *mut Thread<'static>) -> Status {
     }
 }
 
-/// Makes a handle by which any thread can interrupt this one, and which may outlive it.
+/// Makes a handle by which any thread can interrupt or unpark this one, or read its state. It may
+/// outlive the thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rc_handle_new(thread: *const Thread, out: *mut *mut Handle) -> Status {
     // SAFETY: the crate's contract.
     unsafe { give(out, || Ok(borrow(thread)?.mutator()?.handle().clone())) }
 }
 
-/// Ends the present or next wait of the handle's thread.
+/// The same as `rc_helpers.interrupt`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rc_handle_interrupt(handle: *const Handle) -> Status {
     // SAFETY: the crate's contract.
-    Status::of(|| unsafe { borrow(handle) }.map(Handle::interrupt))
+    unsafe { (HELPERS.interrupt)(handle) }
 }
 
 /// Frees the handle.

@@ -2,6 +2,7 @@
 
 #define _POSIX_C_SOURCE 200809L
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "support.h"
@@ -211,6 +212,78 @@ static void a_wait_says_why_it_ended(RcThread *t, RcObject **local) {
     OK(rc_handle_free(handle));
 }
 
+enum { RUNNABLE = 1, BLOCKED, WAITING, TIMED_WAITING, TERMINATED };
+
+static void await_state(RcThread *t, RcHandle *handle, uint32_t wanted) {
+    uint32_t state = 0;
+    OK(rc.enter_blocked(t));
+    while (state != wanted) {
+        sched_yield();
+        OK(rc.thread_state(handle, &state));
+    }
+    OK(rc.leave_blocked(t));
+}
+
+static void *idle_in_every_way(void *worker) {
+    Worker *w = worker;
+    bool was_interrupted;
+    OK(rc.leave_blocked(w->t));
+    OK(rc.park(w->t, -1));
+    EXPECT(INTERRUPTED, rc.sleep(w->t, INT64_MAX / 2));
+    OK(rc.take_interrupt(w->t, &was_interrupted));
+    CHECK(!was_interrupted);
+    OK(rc.enter(w->t, w->locals.slot[SHARED]));
+    return detach(w);
+}
+
+static void another_thread_sees_and_ends_each_wait(RcThread *t, RcObject **local) {
+    Worker w;
+    RcHandle *handle;
+    RcLockUsage usage;
+    uint64_t entrant;
+    OK(rc.set_tag(t, 1));
+    OK(rc.enter(t, local[SHARED]));
+    attach(&w);
+    OK(rc.set_tag(w.t, 2));
+    OK(rc_handle_new(w.t, &handle));
+    OK(rc.enter_blocked(w.t));
+    pthread_t other = start(idle_in_every_way, &w);
+
+    await_state(t, handle, WAITING);
+    OK(rc.unpark(handle));
+    await_state(t, handle, TIMED_WAITING);
+    OK(rc.interrupt(handle));
+    await_state(t, handle, BLOCKED);
+    do {
+        OK(rc.poll(t));
+        OK(rc.lock_usage(t, local[SHARED], &entrant, 1, &usage));
+    } while (usage.entrants == 0);
+    CHECK(usage.holder == 1 && usage.depth == 1 && usage.waiters == 0 && entrant == 2);
+    OK(rc.exit(t, local[SHARED]));
+    join(t, other);
+    await_state(t, handle, TERMINATED);
+    OK(rc_handle_free(handle));
+}
+
+static void a_field_can_be_the_interrupt_flag(RcThread *t, RcObject **local) {
+    const RcFieldDeclaration declared = {.name = "interrupted", .ty = RC_TYPE_BOOLEAN, .is_volatile = true};
+    RcClass *klass;
+    RcFieldName *flag;
+    bool is_set = true;
+    OK(rc_class_define(runtime, "Thread", &declared, 1, &klass));
+    OK(rc_field_new("Thread", "interrupted", &flag));
+    OK(rc.new_object(t, klass, &local[NODE]));
+    OK(rc.keep_interrupt_in(t, local[NODE], flag));
+    EXPECT(TIMED_OUT, rc.park(t, 0));
+    EXPECT(BAD_ARGUMENT, rc.sleep(t, -1));
+    OK(rc.set_field(t, flag, local[NODE], RC_TYPE_BOOLEAN, &is_set));
+    EXPECT(INTERRUPTED, rc.sleep(t, INT64_MAX / 2));
+    OK(rc.get_field(t, flag, local[NODE], RC_TYPE_BOOLEAN, &is_set));
+    CHECK(!is_set);
+    OK(rc_field_free(flag));
+    OK(rc_class_free(klass));
+}
+
 int main(void) {
     const RcFieldDeclaration fields[] = {
         {.name = "next", .ty = RC_TYPE_REFERENCE},
@@ -237,6 +310,8 @@ int main(void) {
     a_volatile_long_never_tears(w.t, local);
     a_system_call_fills_a_pinned_array(w.t, local);
     a_wait_says_why_it_ended(w.t, local);
+    another_thread_sees_and_ends_each_wait(w.t, local);
+    a_field_can_be_the_interrupt_flag(w.t, local);
     detach(&w);
 
     for (int i = 0; i < 4; i++)
