@@ -141,13 +141,14 @@ fn a_subscriber_may_wait_for_the_lock_that_it_is_told_about() {
         on_event(log);
         drop(LOG.lock());
     });
+    let contender = contender.unwrap();
     let is_queued =
         |it: &OwnerState| it.name == "logger" && matches!(it.activity, Activity::Blocked { .. });
     while !threads::snapshot().owners.iter().any(is_queued) {
         thread::yield_now();
     }
     drop(guard);
-    contender.unwrap().join().unwrap();
+    contender.join().unwrap();
     assert_eq!(*LOG.lock(), 1);
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         let target = cargo::target_args(sh, triple, std_crates)?;
         let lint = cmd!(
             sh,
-            "cargo clippy --quiet --target-dir {dir} {target...} {PRODUCT...}"
+            "cargo clippy --quiet --keep-going --target-dir {dir} {target...} {PRODUCT...}"
         );
         let lint = lint.args(selection).args(["--", "-D", "warnings"]);
         lint.env("RUSTC_BOOTSTRAP", "1").run()?;

@@ -222,9 +222,9 @@ fn a_chain_of_ephemerons_takes_one_pass_in_every_kind_of_trace() {
         let heap = watched(COUNT, Config::default());
         let (host, mut mutator) = (heap.host(), heap.attach("main"));
         let tables = &host.tables;
-        // SAFETY: each is initialised at once. No collection comes, so they are all young.
         let make = |id| {
             Object::initialise(
+                // SAFETY: each is initialised at once. No collection comes, so they are all young.
                 unsafe {
                     mutator
                         .bump_shared(16)
