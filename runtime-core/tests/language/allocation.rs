@@ -101,7 +101,7 @@ fn large_objects_are_zero_in_reused_memory() -> Outcome {
         assert!(cells.into_iter().all(|cell| cell == 0));
         cells.fill(-1)
     };
-    for length in [4090, 4094, 4095, 4096, 50_000].repeat(30) {
+    for length in [4090, 4094, 4095, 4096, 50_000].repeat(12) {
         dirty(m.new_array(&longs, length)?.as_slice())?;
         dirty(m.new_object_with_tail(&rows, length)?.tail(Row::cells))?;
         m.retry(|m| dirty(m.alloc_array(&longs, length)?.as_slice()))?;

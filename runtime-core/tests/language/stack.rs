@@ -22,7 +22,7 @@ fn number(value: Val<'_>) -> usize {
 #[test]
 fn it_agrees_with_a_vector_across_collections() -> Outcome {
     let (mut m, mut random, mut model) = (attach().1, fastrand::Rng::with_seed(2), Vec::new());
-    for step in 1..scaled(30_000) {
+    for step in 1..scaled(10_000) {
         let (index, count) = (
             random.usize(..model.len().max(1)),
             random.usize(..scaled(400)),

@@ -11,7 +11,7 @@ use std::ops::Deref;
 use std::ptr::{self, NonNull};
 
 pub(super) const SLOTS: usize = if cfg!(loom) { 2 } else { 127 };
-const EVERY_SLOT: u128 = (1 << SLOTS) - 1;
+const BITS: usize = u64::BITS as usize;
 
 /// Names a table. Unlike its address, no later table has the same.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -31,6 +31,23 @@ impl Slot {
         // slot is over, so it can be refilled or freed.
         NonNull::new(self.object.load(Ordering::Acquire))
     }
+
+    /// Replaces the root by `trace` of it, and says whether there was one.
+    #[inline(always)]
+    fn trace(&self, trace: &mut impl FnMut(NonNull<u8>) -> NonNull<u8>) -> bool {
+        let Some(old) = self.contents() else {
+            return false;
+        };
+        let (old, new) = (old.as_ptr(), trace(old).as_ptr());
+        if new != old {
+            // A blocked or unattached thread may drop the root meanwhile; then it stays empty.
+            // ORDERING: Relaxed has no partner; the end of the stop publishes the slot.
+            _ = self
+                .object
+                .compare_exchange(old, new, Ordering::Relaxed, Ordering::Relaxed);
+        }
+        true
+    }
 }
 
 pub(super) type Link = Option<ChunkPtr>;
@@ -45,8 +62,9 @@ pub(super) struct Chunk {
     /// Whether a slot may have been filled since the last pause. The leaseholder may read it.
     pub(super) is_written: Cell<bool>,
     pub(super) is_leased: Cell<bool>,
-    /// A bit for each slot that was not empty when it was last traced.
-    maybe_filled: Cell<u128>,
+    /// A bit for each slot that was not empty when it was last traced, so that a sparse chunk is
+    /// quick to trace.
+    maybe_filled: [Cell<u64>; SLOTS.div_ceil(BITS)],
     pub(super) previous: Cell<Link>,
     pub(super) next: Cell<Link>,
     pub(super) next_written: Cell<Link>,
@@ -89,7 +107,7 @@ impl ChunkPtr {
             next_slot: Cell::new(Self(memory).slot(SLOTS)),
             is_written: Cell::new(false),
             is_leased: Cell::new(false),
-            maybe_filled: Cell::new(0),
+            maybe_filled: Default::default(),
             previous: Cell::new(None),
             next: Cell::new(None),
             next_written: Cell::new(None),
@@ -124,46 +142,44 @@ impl ChunkPtr {
     /// Records that a pause has seen the chunk.
     pub(super) fn clear_written(self) {
         self.is_written.set(false);
-        self.maybe_filled.set(EVERY_SLOT);
+        self.maybe_filled.iter().for_each(|bits| bits.set(u64::MAX));
         self.next_slot.set(self.slot(SLOTS));
     }
 }
 
 impl Chunk {
-    fn filled(&self) -> impl Iterator<Item = (usize, NonNull<u8>)> {
-        let mut left = if self.is_written.get() {
-            EVERY_SLOT
-        } else {
-            self.maybe_filled.get()
-        };
-        std::iter::from_fn(move || {
-            let index = left.trailing_zeros() as usize;
-            left &= left.checked_sub(1)?;
-            Some(index)
-        })
-        .filter_map(|index| Some((index, self.slots[index].contents()?)))
-    }
-
     /// Whether it can be leased, and has at most `most` roots.
     pub(super) fn is_available(&self, most: usize) -> bool {
-        !self.is_leased.get() && self.filled().nth(most).is_none()
+        let mut filled = self.slots[..SLOTS].iter().filter_map(Slot::contents);
+        !self.is_leased.get() && filled.nth(most).is_none()
     }
 
     /// Replaces each root by `trace` of it, and counts them. No mutator may be running.
     pub(super) fn trace(&self, trace: &mut impl FnMut(NonNull<u8>) -> NonNull<u8>) -> usize {
-        let mut filled = 0_u128;
-        for (index, old) in self.filled() {
-            filled |= 1 << index;
-            let (old, new) = (old.as_ptr(), trace(old).as_ptr());
-            if new != old {
-                // A blocked or unattached thread may drop the root meanwhile; then it stays empty.
-                // ORDERING: Relaxed has no partner; the end of the stop publishes the slot.
-                let object = &self.slots[index].object;
-                _ = object.compare_exchange(old, new, Ordering::Relaxed, Ordering::Relaxed);
+        let mut filled = 0;
+        for (maybe_filled, slots) in self
+            .maybe_filled
+            .iter()
+            .zip(self.slots[..SLOTS].chunks(BITS))
+        {
+            let all = u64::MAX >> (BITS - slots.len());
+            let mut left = if self.is_written.get() {
+                all
+            } else {
+                all & maybe_filled.get()
+            };
+            let mut found = left;
+            while left != 0 {
+                let index = left.trailing_zeros();
+                left &= left - 1;
+                if !slots[index as usize].trace(trace) {
+                    found ^= 1 << index;
+                }
             }
+            maybe_filled.set(found);
+            filled += found.count_ones() as usize;
         }
-        self.maybe_filled.set(filled);
-        filled.count_ones() as usize
+        filled
     }
 }
 

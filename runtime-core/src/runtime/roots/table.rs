@@ -11,6 +11,8 @@ use barriers::sync::{AtomicU64, Ordering};
 #[cfg(loom)]
 use std::sync::atomic::{AtomicU64, Ordering};
 
+const RECENT: usize = if cfg!(loom) { 1 } else { 32 };
+
 /// It must not move once it has a lease. Only a new chunk allocates, so a pause never does.
 pub(crate) struct RootTable {
     pub(crate) id: TableId,
@@ -25,6 +27,10 @@ struct Chunks {
     hand: Link,
     /// The chunk that was last given up with room to spare.
     spare: Link,
+    /// The last chunks to be found crowded, from the oldest at `oldest`. That is tried first, so that
+    /// a batch of short-lived roots goes round a few chunks, which stay in the cache.
+    recent: [Link; RECENT],
+    oldest: usize,
     /// The list of the chunks that have been written since the last pause.
     written: Link,
     /// The next chunk for this marking cycle to visit.
@@ -56,7 +62,9 @@ impl RootTable {
         if let Some(chunk) = crowded {
             chunk.is_leased.set(false);
         }
+        let oldest = crowded.and_then(|chunk| chunks.remember(chunk));
         let chunk = (chunks.spare.take().into_iter())
+            .chain(oldest)
             .chain(iter::from_fn(|| chunks.advance()).take(PROBES))
             .find(|chunk| chunk.is_available(SLOTS / 2))
             .or_else(|| Some(chunks.insert(ChunkPtr::new(self.id)?)))
@@ -148,6 +156,13 @@ impl Chunks {
         iter::successors(self.first, |chunk| chunk.next.get())
     }
 
+    /// Exchanges `chunk` for the oldest of the recent ones.
+    fn remember(&mut self, chunk: ChunkPtr) -> Link {
+        let oldest = self.recent[self.oldest].replace(chunk);
+        self.oldest = (self.oldest + 1) % RECENT;
+        oldest
+    }
+
     /// Moves the hand on by one chunk.
     fn advance(&mut self) -> Link {
         self.hand = self.hand.and_then(|chunk| chunk.next.get()).or(self.first);
@@ -188,6 +203,9 @@ impl Chunks {
                 *link = instead;
             }
         }
+        self.recent
+            .iter_mut()
+            .for_each(|link| _ = link.take_if(|recent| *recent == chunk));
         // SAFETY: it is empty and not leased, and no list or cursor leads to it now.
         unsafe { chunk.free() };
         true
