@@ -85,6 +85,35 @@ fn a_step_that_cannot_fit_is_out_of_memory() -> Outcome {
 }
 
 #[test]
+fn roots_dropped_after_running_out_of_memory_make_room() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
+    let bytes = runtime.class::<Array<u8>>()?;
+    let most_of_it = |m: &Mutator| m.alloc_array(&bytes, LIMIT * 3 / 5).map(Ref::root);
+    let first = m.retry(most_of_it)?;
+    assert!(matches!(m.retry(most_of_it), Err(Error::Heap(_))));
+    m.poll();
+    drop(first);
+    m.retry(most_of_it).map(drop)
+}
+
+#[test]
+fn a_step_that_needs_a_deep_stack_and_cannot_fit_is_out_of_memory() -> Outcome {
+    let (runtime, mut m) = attach_with(Config::default().limit(LIMIT));
+    let (bytes, mut runs) = (runtime.class::<Array<u8>>()?, 0);
+    let result = m.retry(|m| {
+        runs += 1;
+        assert!(runs < 20, "the step is repeated for ever");
+        m.alloc_array(&bytes, 4000)?;
+        m.stack().frame(0, 0)?;
+        m.stack().extend(20_000)?;
+        m.stack().truncate(0);
+        (0..2).try_for_each(|_| m.alloc_array(&bytes, LIMIT * 3 / 5).map(drop))
+    });
+    assert!(matches!(result, Err(Error::Heap(_))), "{result:?}");
+    Ok(())
+}
+
+#[test]
 fn another_mutators_need_for_a_poll_is_not_retried() {
     assert_eq!(
         attach().1.retry(|_| Err::<(), _>(Error::PollNeeded)),

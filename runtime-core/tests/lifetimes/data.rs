@@ -93,6 +93,21 @@ fn a_heap_that_dead_data_has_filled_is_not_out_of_memory() -> Result<(), Error> 
 }
 
 #[test]
+fn a_step_is_retried_while_destructors_make_room() -> Result<(), Error> {
+    let mut m = Runtime::new(Config::default().limit(1 << 20))?.attach("test")?;
+    let bytes = m.runtime().class::<Array<u8>>()?;
+    for _ in 0..3 {
+        let most_of_it = m.retry(|m| Ok(m.alloc_array(&bytes, 600 << 10)?.root()))?;
+        let inner = data(&mut m, most_of_it)?;
+        let outer = data(&mut m, inner)?;
+        // Only the collections of the next round may find it dead.
+        m.collect()?;
+        drop(outer);
+    }
+    Ok(())
+}
+
+#[test]
 #[cfg_attr(miri, ignore = "too slow")]
 fn the_poll_after_an_allocation_that_collected_runs_the_destructors() -> Result<(), Error> {
     let (mut m, drops) = (attach(), Drops::default());

@@ -121,10 +121,6 @@ impl Mutator {
     #[cold]
     #[inline(never)]
     unsafe fn take(&self, size: usize, zeroed: bool) -> Result<NonNull<u8>, Error> {
-        /// A few small objects, such as one instruction of an interpreter makes.
-        const SMALL_STEP: usize = 64 << 10;
-        const LEAST_REFILL: usize = SMALL_STEP / 8;
-
         // SAFETY: the same contract.
         let bytes = unsafe {
             if zeroed {
@@ -133,16 +129,7 @@ impl Mutator {
                 self.heap.take(size)
             }
         };
-        let taken = self.taken_since_poll.get();
-        self.taken_since_poll
-            .set(taken.saturating_add(size.max(LEAST_REFILL)));
-        bytes.map_err(|error| match error {
-            // The heap takes all since the last poll to be one step. It may be garbage by now.
-            alloc_point::Error::OutOfMemory { .. } if taken > SMALL_STEP && !self.is_in_step => {
-                Error::PollNeeded
-            }
-            error => error.into(),
-        })
+        self.shortage.judge(size, bytes)
     }
 
     /// # Safety
@@ -249,9 +236,9 @@ impl Mutator {
     ) -> Result<R, Error> {
         loop {
             self.poll();
-            self.is_in_step = true;
+            self.shortage.is_in_step = true;
             let result = step(self);
-            self.is_in_step = false;
+            self.shortage.is_in_step = false;
             match result {
                 // If no poll is due, the error is another mutator's.
                 Err(Error::PollNeeded) if self.is_poll_due() => {}

@@ -315,8 +315,8 @@ impl OwnedStack {
     }
 
     /// Resizes the memory now that no frame points into it: up if a frame prevented that, and down
-    /// after a deep recursion.
-    pub(crate) fn settle(&mut self) {
+    /// after a deep recursion if `may_shrink`.
+    pub(crate) fn settle(&mut self, may_shrink: bool) {
         let slots = self.slots();
         slots.is_lent.set(false);
         let (len, capacity) = (slots.len(), slots.memory.borrow().len());
@@ -324,7 +324,7 @@ impl OwnedStack {
             Growth::Wanted(wanted) if slots.resize(wanted).is_err() => {
                 slots.growth.set(Growth::Refused)
             }
-            Growth::None if capacity > SMALL && len < capacity / 4 => {
+            Growth::None if may_shrink && capacity > SMALL && len < capacity / 4 => {
                 _ = slots.resize(SMALL.max(2 * len))
             }
             _ => {}

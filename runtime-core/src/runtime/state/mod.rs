@@ -6,6 +6,7 @@ mod identity;
 mod model;
 mod mutator;
 mod runtime;
+mod shortage;
 mod upkeep;
 
 pub(crate) use identity::{Identity, InterruptField};

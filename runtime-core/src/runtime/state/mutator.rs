@@ -4,6 +4,7 @@ use super::format::logged;
 use super::identity::Identity;
 use super::model::Model;
 use super::runtime::Runtime;
+use super::shortage::Shortage;
 use crate::runtime::error::Error;
 use crate::runtime::layout::{Header, Type};
 use crate::runtime::roots::{Lease, OwnedStack};
@@ -29,10 +30,7 @@ pub struct Mutator {
     pub(crate) runtime: Runtime,
     /// Bytes outside the heap that the heap has yet to be charged for.
     pub(super) uncharged: Cell<usize>,
-    /// About how many bytes the calls that never collect have taken since the last poll.
-    pub(crate) taken_since_poll: Cell<usize>,
-    /// Whether `retry` is running a step, all of whose allocations must fit at once.
-    pub(crate) is_in_step: bool,
+    pub(crate) shortage: Shortage,
 }
 
 impl Runtime {
@@ -70,8 +68,7 @@ impl Mutator {
             heap,
             runtime: runtime.clone(),
             uncharged: Cell::new(0),
-            taken_since_poll: Cell::new(0),
-            is_in_step: false,
+            shortage: Shortage::default(),
         }
     }
 
@@ -120,9 +117,11 @@ impl Mutator {
 
     /// Does what a pause leaves to the mutators. There may have been none since the last call.
     fn after_pause(&mut self) {
-        self.taken_since_poll.set(0);
-        self.stack.settle();
-        self.clean_up();
+        // A step that was refused runs again. If it had to wait for its stack to grow back, the heap
+        // would forget the refusal at that poll, and never find that the step cannot fit.
+        let will_repeat = self.shortage.end_poll();
+        self.stack.settle(!will_repeat);
+        self.shortage.has_dropped = self.clean_up();
     }
 
     /// Runs `work` while other threads are free to collect.

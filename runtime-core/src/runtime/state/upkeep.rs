@@ -2,15 +2,13 @@
 
 use super::model::Model;
 use super::mutator::Mutator;
+use super::shortage::LAST_RESORTS;
 use crate::runtime::error::Error;
 use std::cell::Cell;
 use std::ptr::NonNull;
 
 /// Charging the heap takes its lock, so a mutator waits until it has this many bytes to charge.
 const BATCH: usize = 4 << 10;
-
-/// How many times an allocation runs destructors and collects again before it is out of memory.
-const LAST_RESORTS: usize = 4;
 
 thread_local! {
     /// A destructor that attaches and polls must not start the next one, or the stack would grow
