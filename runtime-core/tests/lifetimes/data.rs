@@ -93,6 +93,7 @@ fn a_heap_that_dead_data_has_filled_is_not_out_of_memory() -> Result<(), Error> 
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow")]
 fn a_step_is_retried_while_destructors_make_room() -> Result<(), Error> {
     let mut m = Runtime::new(Config::default().limit(1 << 20))?.attach("test")?;
     let bytes = m.runtime().class::<Array<u8>>()?;
@@ -117,6 +118,19 @@ fn the_poll_after_an_allocation_that_collected_runs_the_destructors() -> Result<
     }
     m.poll();
     assert_eq!(drops.count(), 1);
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "too slow")]
+fn new_data_runs_the_collections_that_declared_sizes_make_due() -> Result<(), Error> {
+    let (mut m, drops) = (attach(), Drops::default());
+    let class = m.runtime().class()?;
+    for made in 1..=MANY {
+        m.new_data(&class, drops.token())?.set_size(4 << 20);
+        let alive = made - drops.count();
+        assert!(alive <= 64, "{alive} are alive at once");
+    }
     Ok(())
 }
 

@@ -82,6 +82,8 @@ impl Mutator {
         class: &Class<Data<T>>,
         value: T,
     ) -> Result<Ref<'_, Data<T>>, Error> {
+        // A buffer holds thousands of these, so waiting for its refill would ignore their sizes.
+        self.poll();
         new_data(self, class, value)
     }
 
