@@ -21,7 +21,8 @@ impl<T: Managed> Ref<'_, T> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Heap`] if the system has no memory for the request.
+    /// [`Error::Heap`] if the system has no memory for the table of requests to grow. A refusal of the
+    /// few bytes of the request itself is handled as one for a `Box` is.
     pub fn queue_when_dead(self) -> Result<(), Error> {
         let queue = &self.mutator.model().weak.queue;
         queue.lock().watch(self.object.into())?;

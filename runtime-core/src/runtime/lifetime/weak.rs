@@ -46,7 +46,8 @@ impl<T: Managed> Ref<'_, T> {
     /// A weak reference to the object.
     ///
     /// # Panics
-    /// If the system has no memory for it.
+    /// If the system has no memory for the table of weak references to grow. A refusal of the few bytes
+    /// of the reference itself is handled as one for a `Box` is.
     pub fn downgrade(self) -> Weak<T> {
         let model = self.mutator.model();
         let cell = model.weak.cells.add(self.object.into(), model.roots.id);
