@@ -67,10 +67,12 @@ impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: it came from a box, and is dropped only if no live object points to it.
         let payload = unsafe { Box::from_raw(self.0.as_ptr()) };
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-            // What was thrown has a destructor too.
-            mem::forget(catch_unwind(AssertUnwindSafe(|| drop(panic))));
+        let mut outcome = catch_unwind(AssertUnwindSafe(|| drop(payload)));
+        // What was thrown has a destructor too. One that goes on throwing is leaked in the end.
+        for _ in 0..3 {
+            outcome = outcome.or_else(|thrown| catch_unwind(AssertUnwindSafe(|| drop(thrown))));
         }
+        mem::forget(outcome);
     }
 }
 
