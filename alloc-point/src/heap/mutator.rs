@@ -242,7 +242,7 @@ impl<H: Host> Mutator<H> {
     /// As for [`collect`](Self::collect).
     pub fn collect_slice(&mut self) -> Result<Progress, Error> {
         let (shared, caller) = self.split();
-        let budget = if cfg!(loom) { 1 << 16 } else { 8192 };
+        let budget = if cfg!(loom) { 28 } else { 8192 };
         shared.pause_now(
             caller,
             Pause::Slice {

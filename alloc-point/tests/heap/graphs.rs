@@ -21,7 +21,7 @@ pub(crate) trait Worker: Pool {
     fn pause(&mut self);
     fn verify(&mut self);
 
-    fn store(&self, object: Object, index: usize, target: Option<Object>) {
+    fn store(&mut self, object: Object, index: usize, target: Option<Object>) {
         object.set(index, target);
     }
 }
@@ -36,8 +36,12 @@ impl Worker for Mutator<Watched> {
         Mutator::verify(self).unwrap();
     }
 
-    fn store(&self, object: Object, index: usize, target: Option<Object>) {
+    fn store(&mut self, object: Object, index: usize, target: Option<Object>) {
         watched::store(self, object, index, target);
+        // A missed store seldom loses an object, but the verifier sees it at once.
+        if object.id().is_multiple_of(3) {
+            Worker::verify(self);
+        }
     }
 }
 

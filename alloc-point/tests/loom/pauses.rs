@@ -181,7 +181,7 @@ fn share(was_shared: &'static AtomicBool, pause: fn(&mut Mutator<Nodes>)) {
 fn threads_that_share_a_slice_scan_each_object_once() {
     static WAS_SHARED: AtomicBool = AtomicBool::new(false);
     share(&WAS_SHARED, |main| {
-        assert_eq!(main.collect_slice(), Ok(Progress::Finished))
+        while main.collect_slice() == Ok(Progress::Unfinished) {}
     });
 }
 

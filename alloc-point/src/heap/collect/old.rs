@@ -17,7 +17,7 @@ use crate::heap::{Host, Progress, Scope, WeakTracer};
 use crate::{Format, Tracer};
 
 /// The work that is charged for a step that the marker cannot count: a hook, or a run of cards.
-const STEP: usize = 4096;
+const STEP: usize = if cfg!(loom) { 4 } else { 4096 };
 
 /// What a cycle does next, once the marker is idle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
