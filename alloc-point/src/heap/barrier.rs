@@ -34,10 +34,10 @@ pub mod inline {
 
 /// The slots that a thread takes at a time.
 const PIECE: usize = if cfg!(loom) { 1 } else { 128 };
-/// A pause is due when this many have been taken, so that it stays short.
+/// A pause is due when pieces with this many have been filled, so that it stays short.
 const DUE: usize = 64 * PIECE;
 /// Past this many, which takes a thread that does not poll, the barrier sets cards.
-const CAPACITY: usize = if cfg!(loom) { 2 } else { 4 * DUE };
+const CAPACITY: usize = if cfg!(loom) { 2 } else { 16 * DUE };
 
 type Entry = Option<NonNull<u8>>;
 
@@ -53,6 +53,10 @@ impl LogCursor {
     fn set(&self, start: *mut Entry, length: usize) {
         self.next.store(start, Relaxed);
         self.end.store(start.wrapping_add(length), Relaxed);
+    }
+
+    fn is_closed(&self) -> bool {
+        self.end.load(Relaxed).is_null()
     }
 
     /// Gives up the rest of the piece.
@@ -80,6 +84,7 @@ pub(super) struct Log {
     /// Mapped at its first use. While threads run, it is not borrowed as a whole.
     entries: Option<Table<Entry>>,
     taken: usize,
+    filled: usize,
     /// Whether cards may be dirty.
     has_cards: bool,
 }
@@ -101,7 +106,7 @@ impl Log {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        self.taken >= DUE
+        self.filled >= DUE || self.taken > CAPACITY / 2
     }
 
     /// Has the next minor collection scan all of some bytes.
@@ -135,7 +140,7 @@ impl Log {
                 );
             }
         }
-        self.taken = 0;
+        (self.taken, self.filled) = (0, 0);
         core::mem::take(&mut self.has_cards)
     }
 
@@ -250,6 +255,7 @@ impl<H: Host> Mutator<H> {
         if let Some(piece) = store.log.take_piece() {
             // SAFETY: the mutator's member is attached.
             unsafe { store.members.activate(member) };
+            store.log.filled += if member.log.is_closed() { 0 } else { PIECE };
             member.log.set(piece, PIECE);
             member.log.push_if(slot, true);
         } else {

@@ -16,8 +16,9 @@ pub(super) enum Debt {
     Nothing,
     /// The pause that is due.
     Pause,
-    /// All the room that can be made, since so many bytes were refused.
-    Room(usize),
+    /// All the room that can be made, since so many bytes were refused. After a final refusal, the
+    /// thread is not about to try again.
+    Room { size: usize, is_final: bool },
 }
 
 /// A poll has made all the room that it could, and the thread has not polled again since it allocated.
@@ -109,11 +110,12 @@ impl<H: Host> Mutator<H> {
             }));
             return Ok(contents);
         }
-        self.owe(Debt::Room(size));
         // Losing the room to other threads is not running out of it.
         let is_final =
-            |it: LastChance| before <= it.taken || it.taken.saturating_add(size) > it.room;
-        Err(if chance.is_some_and(is_final) {
+            chance.is_some_and(|it| before <= it.taken || it.taken.saturating_add(size) > it.room);
+        self.last_chance.set(chance.filter(|_| !is_final));
+        self.owe(Debt::Room { size, is_final });
+        Err(if is_final {
             Error::OutOfMemory { size }
         } else {
             Error::PollNeeded { size }
@@ -135,7 +137,7 @@ impl<H: Host> Mutator<H> {
 
     /// Makes a poll due.
     pub(super) fn owe(&self, debt: Debt) {
-        if !matches!((self.debt.get(), debt), (Debt::Room(_), Debt::Pause)) {
+        if !matches!((self.debt.get(), debt), (Debt::Room { .. }, Debt::Pause)) {
             self.debt.set(debt);
         }
         self.participant().request_poll();
@@ -151,7 +153,7 @@ impl<H: Host> Mutator<H> {
             Debt::Nothing => {}
             // If a thread cannot be stopped, the allocation that cannot go on will say so.
             Debt::Pause => _ = shared.pause_if_due(caller),
-            Debt::Room(size) => {
+            Debt::Room { size, is_final } => {
                 let room =
                     |store: &Store<H>| store.limits.ceiling.saturating_sub(store.space.used());
                 let made =
@@ -163,10 +165,11 @@ impl<H: Host> Mutator<H> {
                         });
                         room(store)
                     });
-                self.last_chance.set(Some(LastChance {
+                let chance = LastChance {
                     room: made.unwrap_or(0),
                     taken: 0,
-                }));
+                };
+                self.last_chance.set((!is_final).then_some(chance));
             }
         }
     }

@@ -18,8 +18,6 @@ use crate::Error;
 
 /// The most compactions that one allocation tries. Each multiplies the free space.
 const COMPACTIONS: usize = 32;
-/// A large object waits for one slice for each so many of its bytes, while the marking is behind.
-const BYTES_PER_SLICE: usize = 256 << 10;
 /// The most memory that one short pause gives back to the system.
 const TRIM: usize = 4 << 20;
 
@@ -111,7 +109,6 @@ impl<H: Host> Shared<H> {
         want: Want,
     ) -> Result<Contents, Error> {
         let (size, mut lead) = (want.size, None);
-        let mut slices_owed = size / BYTES_PER_SLICE;
         // SAFETY: by the caller's promise; the point is emptied first, and the size checked.
         let try_fill = |store: &mut Store<H>| unsafe { store.fill(member, want) };
         loop {
@@ -119,11 +116,7 @@ impl<H: Host> Shared<H> {
             store.check_size(size)?;
             // SAFETY: by the caller's promise.
             unsafe { store.take_back(member) };
-            let is_in_debt = |store: &Store<H>| {
-                slices_owed > 0 && store.is_generational() && store.policy.is_behind()
-            };
             if !store.is_due(size)
-                && !is_in_debt(&store)
                 && let Some(contents) = try_fill(&mut store)
             {
                 return Ok(contents);
@@ -138,14 +131,11 @@ impl<H: Host> Shared<H> {
             // The fill comes before the others resume, so that none can take the room (heap.oom).
             if !matches!(pause, Pause::Whole(_)) {
                 match self.pause(&lead, &mut caller, pause, |store, _| {
-                    (!is_in_debt(store)).then(|| try_fill(store))
+                    (!store.policy.is_in_debt()).then(|| try_fill(store))
                 })? {
                     Some(Some(contents)) => return Ok(contents),
                     Some(None) => pause = Pause::Whole(Aim::Routine),
-                    None => {
-                        slices_owed -= 1;
-                        continue;
-                    }
+                    None => continue,
                 }
             }
             let mut filled = None;
@@ -159,16 +149,20 @@ impl<H: Host> Shared<H> {
         }
     }
 
-    /// Runs the pause that is due, unless another thread does.
+    /// Runs the pause that is due, unless another thread does, and then any slices that are owed.
     pub(super) fn pause_if_due(&self, mut caller: Caller<'_>) -> Result<(), Error> {
-        let is_due = self.store.lock().is_due(1);
-        if is_due && let Some(lead) = self.lead_or_wait(&mut caller) {
-            let mut store = self.store.lock();
-            let pause = store.is_due(1).then(|| store.next_pause());
-            drop(store);
-            return pause.map_or(Ok(()), |pause| {
-                self.pause(&lead, &mut caller, pause, |_, _| {})
-            });
+        let mut is_due = self.store.lock().is_due(1);
+        while is_due {
+            if let Some(lead) = self.lead_or_wait(&mut caller) {
+                let mut store = self.store.lock();
+                let pause = store.is_due(1).then(|| store.next_pause());
+                drop(store);
+                pause.map_or(Ok(()), |pause| {
+                    self.pause(&lead, &mut caller, pause, |_, _| {})
+                })?;
+            }
+            let store = self.store.lock();
+            is_due = store.is_generational() && store.policy.is_in_debt();
         }
         Ok(())
     }

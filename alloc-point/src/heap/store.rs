@@ -88,7 +88,8 @@ impl<H: Host> Store<H> {
 
     /// Whether a pause should come before `size` more bytes are allocated.
     pub(super) fn is_due(&self, size: usize) -> bool {
-        self.policy.is_due(size) || self.log.is_due() || self.stress.is_some()
+        let is_pressed = self.is_generational() && (self.log.is_due() || self.policy.is_in_debt());
+        self.policy.is_due(size) || is_pressed || self.stress.is_some()
     }
 
     pub(super) fn check_size(&self, size: usize) -> Result<(), Error> {
@@ -257,13 +258,15 @@ impl<H: Host> Store<H> {
                     .flip()
                     .filter(|buffer| buffer.reserved || member.is_preemptible)
                 {
+                    Some(_) if member.is_held.replace(true) => {}
                     Some(buffer) => {
-                        if !member.is_held.replace(true) {
-                            self.settle(buffer).set_held(true);
-                        }
-                        let is_large =
-                            buffer.committed == 0 && split::<H>(buffer).1.state().has(State::LARGE);
-                        interrupted += if is_large { buffer.size } else { 0 };
+                        let rest = self.settle(buffer);
+                        rest.set_held(true);
+                        interrupted += if rest.state().has(State::LARGE) {
+                            rest.size()
+                        } else {
+                            0
+                        };
                     }
                     None => {
                         self.take_back(member);

@@ -177,6 +177,7 @@ fn no_pause_scans_more_than_a_part_of_a_huge_array() {
         store(&mutator, array, index, Some(element));
     }
     let (mut most, mut total) = (0, 0);
+    assert!(host.scanned.swap(0, Relaxed) < LENGTH / 2);
     for _ in 0..2 {
         while mutator.collect_slice().unwrap() == Progress::Unfinished {
             let scanned = host.scanned.swap(0, Relaxed);
@@ -192,7 +193,7 @@ fn no_pause_scans_more_than_a_part_of_a_huge_array() {
 #[test]
 #[cfg_attr(miri, ignore = "the array is too long")]
 fn stores_that_overflow_the_log_are_found_through_cards() {
-    for length in [100_000, 1_000_000] {
+    for length in [200_000, 1_000_000] {
         let heap = watched(1, Config::default());
         let mut mutator = heap.attach("main");
         let array = blank_array(&mut mutator, length);
@@ -346,6 +347,9 @@ fn allocation_that_cannot_collect_asks_for_a_poll_before_it_gives_up() {
     mutator.poll();
     mutator.poll();
     assert_eq!(attempt(&mutator, 7), Err(Error::OutOfMemory { size }));
+    // The program gives up, and what it asks for later is a new matter.
+    mutator.poll();
+    assert_eq!(attempt(&mutator, 7), Err(Error::PollNeeded { size }));
     mutator.poll();
     assert_eq!(attempt(&mutator, 5), Ok(()));
 }
@@ -358,6 +362,8 @@ fn memory_outside_the_heap_brings_collections_on() {
         mutator.charge(MIB);
         mutator.poll();
     }
+    mutator.charge(usize::MAX);
+    mutator.poll();
     let stats = heap.stats();
     assert!(
         stats.minor_collections >= 10 && stats.marking_cycles > 0,
@@ -469,4 +475,84 @@ fn collections_are_whole_while_a_thread_has_no_barrier() {
         ),
         (1, 2)
     );
+}
+
+/// With the default hooks, a weak slot that can be read between any two slices is safe to use.
+#[test]
+fn a_host_is_told_of_the_dead_in_the_pause_that_ends_the_marking() {
+    for length in (0..1400).step_by(if cfg!(miri) { 700 } else { 50 }) {
+        for slices in 1..6 {
+            let heap = watched(2, Config::default());
+            let (tables, mut mutator) = (&heap.host().tables, heap.attach("main"));
+            build(&mut mutator, &tables.roots[0], length);
+            build(&mut mutator, &tables.roots[1], 1);
+            mutator.collect_young().unwrap();
+            tables.weak[0].set(tables.roots[1].get());
+            tables.roots[1].set(None);
+            (0..slices).for_each(|_| _ = mutator.collect_slice().unwrap());
+            tables.roots[1].set(tables.weak[0].get());
+            cycle(&mut mutator);
+            mutator.verify().unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_cycle_ends_however_fast_pins_come_and_go() {
+    let heap = watched(0, Config::default());
+    let (mut mutator, mut _pins) = (heap.attach("main"), Vec::new());
+    let has_ended = (0..50).any(|_| {
+        _pins = (0..100)
+            .map(|id| heap.pin(link(&mut mutator, id).0))
+            .collect();
+        mutator.collect_slice() == Ok(Progress::Finished)
+    });
+    assert!(has_ended);
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn large_objects_do_not_outrun_the_marking() {
+    const LIVE: usize = 16 * MIB;
+    for (size, may_collect) in [(2 * MIB, false), (500 * KIB, true)] {
+        let heap = watched(2, Config::default());
+        let (roots, mut mutator) = (&heap.host().tables.roots, heap.attach("main"));
+        build(&mut mutator, &roots[0], LIVE / size_for(2, 0));
+        for _ in 0..300 * MIB / size {
+            // SAFETY: with no references, the header is all that an object needs.
+            let buffer = Object(
+                unsafe {
+                    if may_collect {
+                        mutator.refill(size)
+                    } else {
+                        mutator.take(size)
+                    }
+                }
+                .unwrap(),
+            );
+            buffer.set_header(size, 0);
+            roots[1].set(Some(buffer));
+            mutator.poll();
+            let stats = heap.stats();
+            assert!(
+                stats.bytes_resident < 2 * (LIVE + size) + 28 * MIB,
+                "{stats:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_few_stores_from_each_of_many_threads_make_no_pause_due() {
+    let heap = watched(1, Config::default());
+    let (root, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+    root.set(Some(link(&mut mutator, 0)));
+    mutator.collect_young().unwrap();
+    let (old, young) = (root.get().unwrap(), link(&mut mutator, 1));
+    for _ in 0..200 {
+        let request = heap.attach("request");
+        old.set(0, None);
+        store(&request, old, 0, Some(young));
+        assert!(!request.is_poll_due());
+    }
 }

@@ -39,7 +39,11 @@ impl Worker for Mutator<Watched> {
     fn store(&mut self, object: Object, index: usize, target: Option<Object>) {
         watched::store(self, object, index, target);
         // A missed store seldom loses an object, but the verifier sees it at once.
-        if object.id().is_multiple_of(3) {
+        // SAFETY: these are objects.
+        let hides = |it: Object| unsafe {
+            self.is_watched(object.0) && self.is_reached(object.0) && !self.is_reached(it.0)
+        };
+        if target.is_some_and(hides) {
             Worker::verify(self);
         }
     }

@@ -36,8 +36,8 @@ pub(super) struct Copier<'a, F: Format, const WHOLE: bool> {
     /// The start of that hole. What lies between it and `next` is not in the bitmaps yet.
     open: Option<NonNull<u8>>,
     pub(super) is_marking: bool,
-    /// Whether a cycle's sweep is in progress.
-    pub(super) is_sweeping: bool,
+    /// Whether a cycle has finished marking, and not yet sweeping.
+    pub(super) has_judged: bool,
     /// Brings a team to a whole collection. Copies then go to the marker, whose work can be shared.
     pub(super) recruit: Option<&'a dyn Fn()>,
     /// No object of this size or more finds room.
@@ -71,7 +71,7 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
             end: next.addr().get(),
             open: None,
             is_marking: WHOLE,
-            is_sweeping: false,
+            has_judged: false,
             recruit: None,
             refused: usize::MAX,
             tally: Tally::default(),
@@ -267,7 +267,7 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
             let bits = if is_judged {
                 cards.chunk.marks()
             } else {
-                cards.intact(self.is_sweeping)
+                cards.intact(self.has_judged)
             };
             // SAFETY: none of those is forwarded.
             unsafe { scan_cards(self.format, cards, bits, self) };

@@ -24,8 +24,11 @@ const STEP: usize = if cfg!(loom) { 4 } else { 4096 };
 enum Phase {
     #[default]
     Idle,
-    /// The pins from this key on.
-    Pins(u64),
+    /// The pins with these keys. Minor collections see those that are made later.
+    Pins {
+        first: u64,
+        end: u64,
+    },
     Roots,
     Weak,
     /// Marking is over, and the host is told what died.
@@ -50,11 +53,12 @@ impl Cycle {
 
     /// Whether the barrier must report references to unmarked objects.
     pub(in crate::heap) fn is_marking(&self) -> bool {
-        matches!(self.phase, Phase::Pins(_) | Phase::Roots | Phase::Weak)
+        matches!(self.phase, Phase::Pins { .. } | Phase::Roots | Phase::Weak)
     }
 
-    pub(in crate::heap) fn is_sweeping(&self) -> bool {
-        matches!(self.phase, Phase::Sweep(_))
+    /// Whether the marking is over, so that an unmarked object in an unswept chunk is dead.
+    pub(in crate::heap) fn has_judged(&self) -> bool {
+        matches!(self.phase, Phase::Release | Phase::Sweep(_))
     }
 }
 
@@ -72,13 +76,17 @@ impl<H: Host> Store<H> {
                 false => self.reclaim(stopped.host),
             };
         }
-        self.policy.end_slice(self.cycle.tally.bytes, self.usage());
+        self.policy
+            .end_slice(budget, self.cycle.tally.bytes, self.usage());
     }
 
     fn begin_cycle(&mut self, stopped: &Stopped<'_, H>) {
         let ephemerons = Ephemerons::new(self.space.used());
         self.cycle = Cycle {
-            phase: Phase::Pins(0),
+            phase: Phase::Pins {
+                first: 0,
+                end: self.pins.take_recent(),
+            },
             ephemerons,
             ..Cycle::default()
         };
@@ -111,15 +119,21 @@ impl<H: Host> Store<H> {
         {
             let before = marker.tally.work;
             *phase = match *phase {
-                Phase::Pins(first) => {
-                    let pins = || self.pins.from(first).take(16);
+                Phase::Pins { first, end } => {
+                    let pins = || {
+                        self.pins
+                            .from(first)
+                            .take_while(|&(key, _)| key < end)
+                            .take(16)
+                    };
                     let keeper = &mut (&self.space, &mut marker);
                     stopped.keep_all(keeper, |suspect| {
                         pins().for_each(|(_, address)| suspect(address))
                     });
-                    pins()
-                        .last()
-                        .map_or(Phase::Roots, |(last, _)| Phase::Pins(last + 1))
+                    pins().last().map_or(Phase::Roots, |(last, _)| Phase::Pins {
+                        first: last + 1,
+                        end,
+                    })
                 }
                 Phase::Roots => {
                     // SAFETY: the mutators are stopped.
@@ -141,6 +155,10 @@ impl<H: Host> Store<H> {
         }
         let done = marker.finish();
         tally.add(done);
+        // No mutator may run in between, since the host has not yet been told to guard its weak references.
+        if *phase == Phase::Release {
+            self.tell_the_dead(stopped.host);
+        }
         done.work
     }
 
@@ -167,29 +185,33 @@ impl<H: Host> Store<H> {
                 self.cycle.phase = Phase::Sweep(end - 1);
                 return 2 * STEP;
             }
-            _ => {
-                // SAFETY: the mutators are stopped, and nothing has been swept.
-                if unsafe {
-                    host.after_marking(&Survivors {
-                        format: host,
-                        space: &self.space,
-                        scope: Scope::Old,
-                    })
-                } == Progress::Finished
-                {
-                    self.space.end_trace();
-                    self.cycle.phase = Phase::Sweep(self.space.len());
-                }
-            }
+            _ => self.tell_the_dead(host),
         }
         STEP
     }
 
-    /// Ends any cycle at once, and leaves no mark set.
-    pub(super) fn abandon_cycle(&mut self) {
+    /// Shows the host one piece of what the marking found.
+    fn tell_the_dead(&mut self, host: &H) {
+        let survivors = Survivors {
+            format: host,
+            space: &self.space,
+            scope: Scope::Old,
+        };
+        // SAFETY: the mutators are stopped, and nothing has been swept.
+        if unsafe { host.after_marking(&survivors) } == Progress::Finished {
+            self.space.end_trace();
+            self.cycle.phase = Phase::Sweep(self.space.len());
+        }
+    }
+
+    /// Ends any cycle at once, and leaves no mark set. Once an object has been declared dead, it must
+    /// be swept, or an ambiguous root could revive it.
+    pub(super) fn abandon_cycle(&mut self, host: &H) {
+        while self.cycle.phase == Phase::Release {
+            self.tell_the_dead(host);
+        }
         match core::mem::take(&mut self.cycle).phase {
             Phase::Idle => {}
-            // An ambiguous root must not revive an object whose referents have been swept.
             Phase::Sweep(end) => (0..end).rev().for_each(|index| self.space.sweep(index)),
             _ => self.space.cancel_trace(),
         }

@@ -5,6 +5,7 @@ use core::mem;
 use barriers::sync::Ordering::Relaxed;
 use barriers::sync::{cores, thread};
 
+use super::AbortOnUnwind;
 use super::grey::WorkList;
 use super::mark::{Marker, Marking, Tally};
 use super::mover::{Mover, Supply};
@@ -48,7 +49,10 @@ pub(in crate::heap) fn help<F: Format>(format: &F, list: &WorkList) {
         team.helpers += 1;
         let (serial, moves) = (team.serial, team.supply.is_some());
         drop(shared);
+        // The leader would wait for ever for a thread that unwound.
+        let guard = AbortOnUnwind;
         work(format, list, serial, moves);
+        mem::forget(guard);
     }
 }
 

@@ -14,11 +14,11 @@ impl<H: Host> Store<H> {
         &'a self,
         stopped: &Stopped<'a, H>,
     ) -> impl Iterator<Item = Span<H>> {
-        let (host, is_sweeping) = (stopped.host, self.cycle.is_sweeping());
+        let (host, has_judged) = (stopped.host, self.cycle.has_judged());
         // SAFETY: the mutators are stopped, and nothing is forwarded between collections.
         self.space
             .spans()
-            .flat_map(move |span| unsafe { span.objects(host, span.intact(is_sweeping)) })
+            .flat_map(move |span| unsafe { span.objects(host, span.intact(has_judged)) })
     }
 
     /// Checks every object's size, that every reference and root leads to an object, and that the

@@ -58,7 +58,12 @@ pub(super) unsafe fn fate<F: Format>(
     // SAFETY: by the caller's promise.
     unsafe {
         let state = Chunk::<F>::state_of(object);
-        if scope == Scope::Young && !state.has(State::YOUNG) || Chunk::<F>::is_marked(object) {
+        let is_judged = match scope {
+            Scope::Young => state.has(State::YOUNG),
+            Scope::Old => !state.has(State::YOUNG),
+            Scope::Whole => true,
+        };
+        if !is_judged || Chunk::<F>::is_marked(object) {
             Some(object)
         } else {
             state.has(State::MOVING).then(|| format.forwarded(object))?

@@ -12,7 +12,7 @@ use crate::heap::{Host, Scope};
 
 impl<H: Host> Store<H> {
     pub(in crate::heap) fn collect_whole(&mut self, stopped: &Stopped<'_, H>, aim: Aim) {
-        self.abandon_cycle();
+        self.abandon_cycle(stopped.host);
         // Everything will be traced, so what the barrier recorded is of no use.
         self.log.drain(|_, _| {});
         let mut hint = 0;

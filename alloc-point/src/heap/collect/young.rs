@@ -13,9 +13,9 @@ use crate::heap::{Host, Scope};
 impl<H: Host> Store<H> {
     /// If `wholesale`, every young object is promoted where it is, untraced.
     pub(in crate::heap) fn collect_young(&mut self, stopped: &Stopped<'_, H>, wholesale: bool) {
-        let (host, young) = (stopped.host, self.policy.allocated());
-        let (is_marking, is_sweeping) = (self.cycle.is_marking(), self.cycle.is_sweeping());
-        self.reset_work_list(&self.copies, young.saturating_mul(2) + 1);
+        let (host, young) = (stopped.host, self.policy.allocated().min(self.space.used()));
+        let (is_marking, has_judged) = (self.cycle.is_marking(), self.cycle.has_judged());
+        self.reset_work_list(&self.copies, (young + 1).saturating_mul(2));
         let mut marker = Marker::new(host, stopped.grey, &mut self.cycle.ephemerons);
         if wholesale {
             // They become black, so what they refer to must be shaded (heap.shade).
@@ -42,7 +42,7 @@ impl<H: Host> Store<H> {
             ceiling: self.limits.ceiling,
         };
         let mut copier = Copier::<H, false>::new(marker, to, &self.copies, young);
-        (copier.is_marking, copier.is_sweeping) = (is_marking, is_sweeping);
+        (copier.is_marking, copier.has_judged) = (is_marking, has_judged);
         // SAFETY: the mutators are stopped.
         unsafe { host.begin(Scope::Young) };
         let recent = self.pins.take_recent();

@@ -148,21 +148,13 @@ impl<F: Format> Space<F> {
         if least > room {
             return None;
         }
-        let resident_before = self.resident;
-        let (chunk, run) = match self.find(least) {
-            Some(found) => found,
-            None => (self.map(*request.bytes.start())?, Chunk::<F>::USABLE),
-        };
-        let pages = run.start..run.end.min(run.start + most);
-        let mut span = chunk.span(pages.clone());
-        span.end += chunk.extra_pages() * Self::PAGE;
-        let is_zero = chunk.resident().count(pages.clone()) == 0;
-        if !self.commit(span) {
-            if chunk.extra_pages() > 0 {
-                self.unmap(chunk);
-            }
-            return None;
-        }
+        let (resident_before, size) = (self.resident, *request.bytes.start());
+        // If the system refuses, it may relent once it has been given back all that is free.
+        let (span, is_zero) = self.obtain(size, most).or_else(|| {
+            self.give_back(usize::MAX);
+            self.obtain(size, most)
+        })?;
+        let (chunk, pages) = (span.chunk, span.pages());
         self.used += span.size() / Self::PAGE;
         chunk.free().clear(pages.clone());
         chunk.starts().clear(pages.clone());
@@ -178,6 +170,22 @@ impl<F: Format> Space<F> {
         // The search may have passed over resident pages, in runs that were too short.
         self.trim(self.resident.saturating_sub(resident_before) * Self::PAGE);
         Some((span, is_zero))
+    }
+
+    /// Usable free pages for `size` bytes, and no more than `most`, with whether they read as zero.
+    fn obtain(&mut self, size: usize, most: usize) -> Option<(Span<F>, bool)> {
+        let (chunk, run) = match self.find(size.div_ceil(Self::PAGE)) {
+            Some(found) => found,
+            None => (self.map(size)?, Chunk::<F>::USABLE),
+        };
+        let mut span = chunk.span(run.start..run.end.min(run.start + most));
+        span.end += chunk.extra_pages() * Self::PAGE;
+        let is_zero = chunk.resident().count(span.pages()) == 0;
+        let is_usable = self.commit(span);
+        if !is_usable && chunk.extra_pages() > 0 {
+            self.unmap(chunk);
+        }
+        is_usable.then_some((span, is_zero))
     }
 
     fn find(&mut self, count: usize) -> Option<(Chunk<F>, Range<usize>)> {
@@ -243,16 +251,10 @@ impl<F: Format> Space<F> {
         self.searched = self.searched.map(|searched| searched.min(index));
     }
 
-    /// Adds a chunk whose pages are all free. If the system refuses, gives back all it can and asks again.
+    /// Adds a chunk whose pages are all free.
     fn map(&mut self, size: usize) -> Option<Chunk<F>> {
-        let try_map = |space: &mut Self| {
-            let has_room = space.entries.make_room() && space.by_address.make_room();
-            has_room.then(|| Chunk::map(size, space.len(), space.tracing))?
-        };
-        let chunk = try_map(self).or_else(|| {
-            self.give_back(usize::MAX);
-            try_map(self)
-        })?;
+        let has_room = self.entries.make_room() && self.by_address.make_room();
+        let chunk = has_room.then(|| Chunk::map(size, self.len(), self.tracing))??;
         self.entries.append(&[Entry {
             chunk,
             longest: [Chunk::<F>::CAPACITY; 2],

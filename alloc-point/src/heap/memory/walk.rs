@@ -9,8 +9,8 @@ use crate::Format;
 impl<F: Format> Span<F> {
     /// The bitmap of the objects here whose references are sound. Once marking is over, a dead
     /// object's referents may have been swept, so only the marked ones count.
-    pub(in crate::heap) fn intact(self, sweeping: bool) -> Bits {
-        if sweeping && self.chunk.is_unswept() && !self.state().has(State::YOUNG) {
+    pub(in crate::heap) fn intact(self, has_judged: bool) -> Bits {
+        if has_judged && self.chunk.is_unswept() && !self.state().has(State::YOUNG) {
             self.chunk.marks()
         } else {
             self.chunk.occupied()

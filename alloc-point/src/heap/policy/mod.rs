@@ -21,6 +21,7 @@ const MIB: usize = 1 << 20;
 
 /// The most work that a slice or a minor collection should take.
 const PAUSE_WORK: usize = 96 << 10;
+const LEAST_WORK: usize = PAUSE_WORK / 4;
 /// Scattered objects make work ten times as slow, so a slice does less when it takes longer than this.
 const SLICE_TIME: Duration = Duration::from_micros(400);
 /// The least that may be allocated between two slices.
@@ -104,10 +105,17 @@ pub(super) struct Policy {
     threads: usize,
     interrupted: usize,
     slice_work: usize,
+    /// The marking that is owed for allocation beyond the allowance, such as a large object's.
+    debt: usize,
+    /// Such allocation since the last cycle. One huge array should not wait for a whole cycle, so each
+    /// pays only for what came before it.
+    excess: usize,
     nursery: Nursery,
     old: Budget,
     /// Holes that nothing fits may grow the heap to this size, and then it is compacted (heap.compact).
     tolerance: usize,
+    /// Whether the room ran out while there were many, which shows that nothing fits them.
+    had_idle_holes: bool,
     is_fragmented: bool,
     /// The copies of young objects that a whole collection should expect, or `None` if their
     /// survivors are so dense that it should leave them in place.
@@ -123,10 +131,13 @@ impl Policy {
             allowance: 0,
             threads: 1,
             interrupted: 0,
-            slice_work: PAUSE_WORK / 4,
+            slice_work: LEAST_WORK,
+            debt: 0,
+            excess: 0,
             nursery: Nursery::new(),
             old: Budget::default(),
             tolerance: limits.min_size,
+            had_idle_holes: false,
             is_fragmented: false,
             // A large heap is mostly built up by its first collection, and copying it gains nothing.
             young_copies: (limits.min_size.min(limits.ceiling) < 32 * MIB).then_some(0),
@@ -180,16 +191,16 @@ impl Policy {
 
     pub(super) fn time_slice(&mut self, time: Duration) {
         let eighths = if time > SLICE_TIME { 6 } else { 9 };
-        self.slice_work = (self.slice_work / 8 * eighths).clamp(PAUSE_WORK / 4, PAUSE_WORK);
+        self.slice_work = (self.slice_work / 8 * eighths).clamp(LEAST_WORK, PAUSE_WORK);
     }
 
     pub(super) fn wants_whole(&self) -> bool {
         self.is_fragmented
     }
 
-    /// Whether promotion has got ahead of the marking.
-    pub(super) fn is_behind(&self) -> bool {
-        self.old.is_behind()
+    /// Whether another slice must come before any more is allocated.
+    pub(super) fn is_in_debt(&self) -> bool {
+        self.debt > 0 && self.old.is_behind()
     }
 
     /// The memory that the heap expects to use.
@@ -223,6 +234,14 @@ impl Policy {
             None => self.nursery.note_wholesale(),
         }
         self.old.spend(allocated, usage);
+        let excess = allocated.saturating_sub(self.allowance) / LEAST_STEP;
+        self.debt = match self.old.is_behind() {
+            true => self
+                .debt
+                .saturating_add(excess.min(self.excess).saturating_mul(LEAST_WORK)),
+            false => 0,
+        };
+        self.excess = self.excess.saturating_add(excess);
         if !self.old.is_marking() {
             self.allow_young(usize::MAX, usage);
         }
@@ -230,13 +249,15 @@ impl Policy {
 
     pub(super) fn begin_cycle(&mut self, usage: Usage) {
         self.old.begin_marking(usage);
+        self.had_idle_holes = usage.holes() > usage.pages / 4;
     }
 
     /// While a cycle is behind, its slices come closer together, and get no longer.
-    pub(super) fn end_slice(&mut self, marked: usize, usage: Usage) {
+    pub(super) fn end_slice(&mut self, work: usize, marked: usize, usage: Usage) {
         self.old.note_marked(marked);
+        self.debt = self.debt.saturating_sub(work);
         if self.old.is_marking() {
-            let step = if self.is_behind() {
+            let step = if self.old.is_behind() {
                 self.allowance / 2
             } else {
                 self.allowance.saturating_mul(2)
@@ -270,11 +291,11 @@ impl Policy {
             most: self.limits.ceiling - self.nursery_reserve(),
             growth: holes,
         };
-        self.old = Budget::new(census, usage, bounds);
+        (self.old, self.excess) = (Budget::new(census, usage, bounds), 0);
         self.tolerance = self
             .tolerance
             .max(self.old.goal().saturating_add(census.live / 16 + 4 * MIB));
-        self.is_fragmented = usage.pages > self.tolerance && usage.holes() > usage.pages / 3;
+        self.is_fragmented = usage.pages > self.tolerance && self.had_idle_holes;
         self.allow_young(usize::MAX, usage);
     }
 
@@ -313,7 +334,8 @@ impl Policy {
         is_generational: bool,
     ) {
         let young = mem::take(&mut self.allocated);
-        self.is_generational = is_generational;
+        (self.is_generational, self.had_idle_holes) =
+            (is_generational, usage.holes() > usage.pages / 4);
         self.end_cycle(census, usage);
         // What compaction has left, it would leave again.
         if mem::take(&mut self.is_fragmented) {

@@ -108,7 +108,7 @@ impl Budget {
 
     /// Notes the usage after a minor collection of `allocated` bytes.
     pub(super) fn spend(&mut self, allocated: usize, usage: Usage) {
-        self.churn += allocated as u64;
+        self.churn = self.churn.saturating_add(allocated as u64);
         self.base.external = self.base.external.min(usage.external);
         let share = |kind: fn(Usage) -> usize| {
             kind(usage).saturating_sub(kind(self.base)) as f32 / kind(self.room) as f32
