@@ -3,6 +3,11 @@
 //! A task has no identity that we could find, so each guard borrows an owner of its own. Each thread
 //! keeps a few spare ones, which makes that cheap and lets their biases last.
 
+#![allow(
+    clippy::missing_const_for_thread_local,
+    reason = "it misreads `const` initialisers on Android"
+)]
+
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
