@@ -181,6 +181,11 @@ impl Word {
     }
 
     #[inline]
+    pub(crate) fn is_thin(self) -> bool {
+        self.0 & TAG == THIN && self != Self::CLAIMED
+    }
+
+    #[inline]
     pub(crate) fn is_inflated(self) -> bool {
         self.0 & TAG == INFLATED
     }

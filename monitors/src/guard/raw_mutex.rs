@@ -146,7 +146,8 @@ impl RawMutex {
         let attached = me.keep_attached();
         let mut contend =
             |end| block(me.enter_contended(&mut OnThread(self, thread), end, Kind::Thread));
-        if me.enter_any(word, self.class()) || deadline.is_some_and(&mut contend) {
+        let is_taken = word.peek().is_thin() && !me.stack.contains(word.into());
+        if !is_taken && me.enter_any(word, self.class()) || deadline.is_some_and(&mut contend) {
             // The thread may have a guard already, even one that `thread` or a waker took just now.
             if me.depth(word) == 1 {
                 return Some(Holder(me, PhantomData));
@@ -165,9 +166,16 @@ impl RawMutex {
         }
     }
 
-    #[cold]
     #[inline(never)]
     fn release_outlined(&self, me: &'static Locker) {
+        if !me.exit_outer(&self.word) {
+            self.release_any(me);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn release_any(&self, me: &'static Locker) {
         me.exit_any(&self.word).expect(HELD);
         process::leave_if_ending(me);
     }

@@ -164,7 +164,7 @@ impl LockStack {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        !self.entries().any(Entry::is_hold)
+        !self.top().is_hold() && self.height() == 0
     }
 
     /// Frees the top for a `push`, unless the stack is full or marked idle.
@@ -222,7 +222,12 @@ impl LockStack {
 
     #[inline]
     pub(crate) fn contains(&self, address: Address) -> bool {
-        self.entries().any(|entry| entry.is_for(address))
+        // As `entries`, which makes slower code.
+        let is_it = |slot: &Slot| slot.entry(Acquire).is_for(address);
+        is_it(&self.top) || {
+            let spilled = self.spilled.iter().take(self.height.load(Acquire));
+            spilled.rev().any(is_it)
+        }
     }
 
     pub(crate) fn contains_exactly(&self, hold: impl Into<Hold>) -> bool {
@@ -250,6 +255,19 @@ impl LockStack {
         if let Some(first) = self.holds_of(address).last() {
             first.store(Hold::hashed(address, locked));
         }
+    }
+
+    /// The newest entry below the top, if the top is free.
+    #[inline]
+    pub(crate) fn uncovered(&self) -> Option<Entry> {
+        let slot = self.spilled.get(self.height().wrapping_sub(1))?;
+        (self.top() == Entry::NONE).then(|| slot.entry(Relaxed))
+    }
+
+    /// Takes out the `uncovered` entry.
+    #[inline]
+    pub(crate) fn pop_uncovered(&self) {
+        self.height.store(self.height() - 1, Release);
     }
 
     /// Takes out the newest entry for `address`.

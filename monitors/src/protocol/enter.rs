@@ -86,9 +86,12 @@ impl Locker {
 
     #[inline(never)]
     fn enter_outlined(&self, word: &LockWord, class: &Class) -> bool {
-        (word.peek() == self.ticket() || !self.stack.contains(word.into()))
-            && self.enter_short(word, class)
-            || self.enter_any(word, class)
+        let seen = word.peek();
+        if seen != self.ticket() && self.stack.contains(word.into()) {
+            return self.enter_any(word, class);
+        }
+        // More tries at once would keep two contenders from backing off into long turns.
+        !seen.is_thin() && (self.enter_short(word, class) || self.enter_any(word, class))
     }
 
     /// Adds nested enters and an object's first lock to the inline cases. It calls nothing, so its

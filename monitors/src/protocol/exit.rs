@@ -15,8 +15,47 @@ impl Locker {
         if self.exit_inline(word) {
             Ok(())
         } else {
-            self.exit_any(word)
+            self.exit_outlined(word)
         }
+    }
+
+    #[inline(never)]
+    fn exit_outlined(&self, word: &LockWord) -> Result<(), NotOwner> {
+        if self.exit_outer(word) {
+            return Ok(());
+        }
+        self.exit_any(word)
+    }
+
+    /// Exits an unhashed lock whose inner locks have all been released.
+    #[inline(always)]
+    pub(crate) fn exit_outer(&self, word: &LockWord) -> bool {
+        let Some(entry) = self.stack.uncovered() else {
+            return false;
+        };
+        let is_thin = entry == Entry::thin(word);
+        if !(is_thin || entry == Entry::plain(word)) || !self.word_is_plainly_ours(word) {
+            return false;
+        }
+        self.stack.pop_uncovered();
+        let exited = self.confirm_exit(entry);
+        if exited && is_thin {
+            word.store(Word::UNLOCKED);
+        }
+        exited
+    }
+
+    /// Follows the pop of `entry`, and puts it back unless no rival can have missed the pop.
+    #[inline(always)]
+    fn confirm_exit(&self, entry: Entry) -> bool {
+        // ORDERING: pairs with the heavy fence in `suspend`. An open ticket implies this mode.
+        Mode::Asymmetric.light();
+        if self.is_open() {
+            return true;
+        }
+        std::hint::cold_path();
+        self.stack.push(entry);
+        false
     }
 
     /// Exits the newest hold on the lock stack, or leaves everything to `exit_any`.
@@ -25,14 +64,7 @@ impl Locker {
         let top = self.stack.top();
         let pop = || {
             self.stack.pop();
-            // ORDERING: pairs with the heavy fence in `suspend`. An open ticket implies this mode.
-            Mode::Asymmetric.light();
-            if self.is_open() {
-                return true;
-            }
-            std::hint::cold_path();
-            self.stack.push(top);
-            false
+            self.confirm_exit(top)
         };
         if top == Entry::plain(word) {
             return pop();

@@ -77,9 +77,14 @@ impl Locker {
     }
 
     #[inline]
-    pub(super) fn word_agrees(&self, word: &LockWord) -> bool {
+    fn word_agrees(&self, word: &LockWord) -> bool {
+        self.word_is_plainly_ours(word) || self.word_agrees_slow(word)
+    }
+
+    #[inline]
+    pub(super) fn word_is_plainly_ours(&self, word: &LockWord) -> bool {
         let seen = word.peek();
-        seen == self.ticket() && self.is_open() || seen == self.thin || self.word_agrees_slow(word)
+        seen == self.thin || seen == self.ticket() && self.is_open()
     }
 
     fn word_agrees_slow(&self, word: &LockWord) -> bool {

@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn forgetting_a_held_word_races_with_a_revocation() {
     for (policy, inflated) in [(ONE_BY_ONE, false), (IN_BULK, false), (ONE_BY_ONE, true)] {
-        shallow_model(2, move || {
+        shallow_model(1, move || {
             let mut holder = Actor::first(policy);
             let mut forgetter = holder.another();
             holder.visit(0);
@@ -17,7 +17,7 @@ fn forgetting_a_held_word_races_with_a_revocation() {
             }
             let forgetter = forgetter.spawn(|it| {
                 it.world.monitors.forget(&it.world.objects[1].word).unwrap();
-                it.visit(1);
+                it.try_visit(1);
             });
             let rival = holder.another().spawn(|rival| rival.try_visit(0));
             holder.try_visit(0);

@@ -7,7 +7,7 @@ use runtime_core_monitors::{InUse, NotOwner};
 use super::*;
 
 /// The ways in which an owner can come to hold a lock, with the number of holds.
-const HOLDS: [fn(&Vm, &mut Owner, &LockWord) -> usize; 5] = [
+const HOLDS: [Hold; 5] = [
     |vm, owner, word| (vm.enter(owner, word), 1).1,
     |vm, owner, word| (0..2).inspect(|_| vm.enter(owner, word)).count(),
     |vm, owner, word| (vm.hash(owner, word), vm.enter(owner, word), 1).2,
@@ -22,9 +22,9 @@ const HOLDS: [fn(&Vm, &mut Owner, &LockWord) -> usize; 5] = [
     |vm, owner, word| (0..DEEP).inspect(|_| vm.enter(owner, word)).count(),
 ];
 
-fn each_case(
-    test: impl Fn(&Vm, &mut Owner, &mut Owner, [fn(&Vm, &mut Owner, &LockWord) -> usize; 2]),
-) {
+type Hold = fn(&Vm, &mut Owner, &LockWord) -> usize;
+
+fn each_case(test: impl Fn(&Vm, &mut Owner, &mut Owner, [Hold; 2])) {
     for policy in POLICIES {
         for holds in HOLDS
             .into_iter()

@@ -96,7 +96,7 @@ fn a_task_survives_a_closure_that_panics_or_swaps_its_mutator() {
 #[cfg(not(target_family = "wasm"))]
 #[test]
 fn tasks_on_tokio_take_turns_with_a_thread_while_every_allocation_collects() {
-    const TASKS: i64 = 4;
+    const TASKS: i64 = if cfg!(miri) { 2 } else { 4 };
     const TURNS: i64 = if cfg!(miri) { 1 } else { 25 };
     for workers in [1, 3] {
         let (runtime, mut m, object) = start(Config::default().stress(true));
