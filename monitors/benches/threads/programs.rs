@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use runtime_core_monitors::Monitor;
 
-use crate::clock::{BATCH, Clock};
+use crate::clock::{BATCH, Clock, work};
 
 pub(crate) const UPDATERS: u64 = 8;
 pub(crate) const TELLERS: u64 = 4;
@@ -103,7 +103,11 @@ pub(crate) fn busy_cores<L: Library>(n: u64) -> Duration {
     let ((held, is_held), (served, is_served)) = (channel(), channel());
     let mut waits: Vec<_> = thread::scope(|scope| {
         for _ in 0..barriers::sync::cores() {
-            scope.spawn(|| while !done.load(Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    work(0);
+                }
+            });
         }
         let count = &count;
         scope.spawn(move || {

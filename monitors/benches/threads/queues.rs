@@ -24,9 +24,10 @@ pub(crate) fn queue<Q: Queue>(clock: Clock) -> impl Fn(u64) -> Duration {
         let (queue, total) = (Q::new(), AtomicU64::new(0));
         let time = clock.threads(2 * PAIRS, |thread| {
             if thread % 2 == 0 {
-                (1..=n)
-                    .inspect(|&item| work(item))
-                    .for_each(|item| queue.put(item));
+                for item in 1..=n {
+                    work(item);
+                    queue.put(item);
+                }
             } else {
                 let items = (0..n).map(|_| queue.take());
                 total.fetch_add(items.inspect(|&item| work(item)).sum(), Relaxed);

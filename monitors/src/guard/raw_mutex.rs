@@ -132,7 +132,7 @@ impl RawMutex {
     fn acquire_short(&self) -> Option<Holder> {
         let me = process::attached()?;
         let entered =
-            !me.stack.contains((&self.word).into()) && me.enter_short(&self.word, self.class());
+            !me.stack.contains((&self.word).into()) && me.enter_short(&self.word, || self.class());
         entered.then_some(Holder(me, PhantomData))
     }
 

@@ -86,24 +86,31 @@ impl Locker {
 
     #[inline(never)]
     fn enter_outlined(&self, word: &LockWord, class: &Class) -> bool {
-        let seen = word.peek();
+        let seen = word.prefetch_for_write().peek();
         if seen != self.ticket() && self.stack.contains(word.into()) {
             return self.enter_any(word, class);
         }
         // More tries at once would keep two contenders from backing off into long turns.
-        !seen.is_thin() && (self.enter_short(word, class) || self.enter_any(word, class))
+        !seen.is_thin() && (self.enter_short(word, || class) || self.enter_any(word, class))
     }
 
     /// Adds nested enters and an object's first lock to the inline cases. It calls nothing, so its
     /// caller needs no frame. The word is biased to us, or the stack has no entry for it.
     #[inline(always)]
-    pub(crate) fn enter_short(&self, word: &LockWord, class: &Class) -> bool {
+    pub(crate) fn enter_short<'c>(
+        &self,
+        word: &LockWord,
+        class: impl FnOnce() -> &'c Class,
+    ) -> bool {
         if !self.stack.make_room() {
             return false;
         }
-        if word.peek() != Word::FRESH {
-            self.enter_inline(word, || true)
-        } else if class.is_biasing() && self.is_open() {
+        if word.prefetch_for_write().peek() != Word::FRESH {
+            return self.enter_inline(word, || true);
+        }
+        // Not before: finding the class reads the object, which would fetch its line as shared.
+        let class = class();
+        if class.is_biasing() && self.is_open() {
             self.take_first_bias(word, class)
         } else {
             let refusals = self.refusals.load(Relaxed) + 1;
