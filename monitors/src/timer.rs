@@ -55,12 +55,7 @@ impl Timer {
         match schedule.next_check {
             Some(next) if next <= at => {}
             Some(_) => self.0.changed.notify_one(),
-            None => {
-                let inner = self.0.clone();
-                let builder = thread::Builder::new().name("monitors-timer".into());
-                schedule.thread = builder.spawn(move || inner.run()).ok();
-                schedule.next_check = schedule.thread.as_ref().map(|_| at);
-            }
+            None => self.start(&mut schedule),
         }
         let unattended = schedule.next_check.is_none();
         drop(schedule);
@@ -68,6 +63,23 @@ impl Timer {
             waker.wake_by_ref();
         }
         Alarm(self, key)
+    }
+
+    /// In the child of a fork: starts a thread for the alarms that it has inherited, if any.
+    pub(crate) fn restart(&self) {
+        let mut schedule = self.schedule();
+        if schedule.next_check.is_none() {
+            self.start(&mut schedule);
+        }
+    }
+
+    fn start(&self, schedule: &mut Schedule) {
+        if let Some((&(first, _), _)) = schedule.alarms.first_key_value() {
+            let inner = self.0.clone();
+            let builder = thread::Builder::new().name("monitors-timer".into());
+            schedule.thread = builder.spawn(move || inner.run()).ok();
+            schedule.next_check = schedule.thread.as_ref().map(|_| first);
+        }
     }
 }
 

@@ -200,13 +200,14 @@ pub struct Fork<'a>(&'a Arc<Instance>, Frozen<'a>);
 
 impl Fork<'_> {
     /// Ends every owner that `keep` refuses: it leaves any queue, and its state is `Terminated`.
-    /// A future that is queued for a lock keeps its place until it is dropped.
+    /// A future that is queued for a lock keeps its place until it is dropped, and deadlines are kept.
     ///
     /// The locks that such an owner held stay held, since what they guard may be half changed.
     /// [`Monitors::forget`] frees one of them, and [`Owner::exit_all`] all those of one owner.
     pub fn finish_in_child(self, mut keep: impl FnMut(&Handle) -> bool) {
         let Self(instance, frozen) = self;
         frozen.thaw_in_child(|locker| keep(&Handle::new(instance, locker)));
+        instance.timer.restart();
     }
 }
 

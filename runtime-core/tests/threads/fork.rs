@@ -1,9 +1,11 @@
 //! Forking beside threads that allocate, lock and wait.
 
-use super::tasks::now;
+use super::tasks::{Wakes, now};
 use super::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::Context;
 
 #[test]
 fn a_child_collects_locks_and_runs_tasks_without_the_other_threads() {
@@ -58,4 +60,31 @@ fn a_child_collects_locks_and_runs_tasks_without_the_other_threads() {
         m.blocked(|| [blocked, busy].map(|thread| thread.join().unwrap()));
         assert!(passed);
     });
+}
+
+#[test]
+fn a_task_that_sleeps_across_a_fork_is_woken_in_the_child() {
+    let (runtime, mut m, _) = start(Config::default());
+    let (mut task, wakes) = (runtime.task("task").unwrap(), Arc::new(Wakes::default()));
+    let mut sleep = Box::pin(task.sleep(Duration::from_millis(200)));
+    let waker = wakes.clone().into();
+    if sleep
+        .as_mut()
+        .poll(&mut Context::from_waker(&waker))
+        .is_ready()
+    {
+        return;
+    }
+    // SAFETY: the child uses this runtime and the allocator alone, and never returns.
+    unsafe {
+        let process = m.fork().unwrap();
+        if process == 0 {
+            libc::alarm(120);
+            until(|| wakes.0.load(Relaxed) > 0);
+            libc::_exit(0);
+        }
+        let mut status = -1;
+        libc::waitpid(process as _, &mut status, 0);
+        assert_eq!(status, 0);
+    }
 }

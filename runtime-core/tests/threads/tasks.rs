@@ -18,7 +18,7 @@ pub(super) fn now<R>(future: impl Future<Output = R>) -> R {
 }
 
 #[derive(Default)]
-struct Wakes(AtomicUsize);
+pub(super) struct Wakes(pub(super) AtomicUsize);
 
 impl std::task::Wake for Wakes {
     fn wake(self: Arc<Self>) {
@@ -159,4 +159,61 @@ fn tasks_on_tokio_take_turns_with_a_thread_while_every_allocation_collects() {
         assert_eq!(object.get(&m).get(Guest::count), (TASKS + 1) * TURNS);
         m.verify().unwrap();
     }
+}
+
+#[test]
+fn tasks_dropped_during_a_stop_have_ended_by_the_time_that_it_has() {
+    let (runtime, mut m, _) = start(Config::default());
+    let (mut tasks, mut locks) = (Vec::new(), Vec::new());
+    for _ in 0..if cfg!(miri) { 3 } else { 500 } {
+        let mut task = runtime.task("task").unwrap();
+        let object = m.new_string("lock").unwrap().root();
+        now(task.enter(&object));
+        locks.push((object, task.handle().clone()));
+        tasks.push(task);
+    }
+    thread::scope(|scope| {
+        let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
+        until(|| m.is_poll_due());
+        drop(tasks);
+        m.blocked(|| collector.join()).unwrap().unwrap();
+    });
+    for (object, task) in locks {
+        assert_eq!(task.state(), ThreadState::Terminated);
+        assert!(m.try_enter(&object));
+    }
+}
+
+/// A drop that waited for a stop would wait for this thread's own mutator.
+#[test]
+fn dropping_a_task_never_waits_for_a_stop_that_is_just_beginning() {
+    let (runtime, mut m, _) = start(Config::default());
+    let other = runtime.clone();
+    let stopper = thread::spawn(move || {
+        let mut m = other.attach("stopper").unwrap();
+        (0..if cfg!(miri) { 2 } else { 20000 }).for_each(|_| m.verify().unwrap());
+    });
+    let dropper = thread::spawn(move || {
+        while !stopper.is_finished() {
+            drop(runtime.task("task").unwrap());
+            m.poll();
+        }
+    });
+    until(|| dropper.is_finished());
+    dropper.join().unwrap();
+}
+
+#[test]
+fn a_wait_that_a_stop_kept_from_beginning_leaves_the_lock_held() {
+    let (runtime, mut m, object) = start(Config::default());
+    let mut task = runtime.task("task").unwrap();
+    now(task.enter(&object));
+    thread::scope(|scope| {
+        let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
+        until(|| m.is_poll_due());
+        let poll = poll_once(pin!(task.wait(&object, None)));
+        m.blocked(|| collector.join()).unwrap().unwrap();
+        assert!(poll.is_pending());
+    });
+    assert_eq!(now(task.run(|m| m.exit(&object))), Ok(()));
 }

@@ -11,13 +11,13 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-/// A mutator in a blocked region, whose identity holds no lock unless it is about to be dropped.
+/// A mutator in a blocked region.
 ///
 /// Its waker is that of the pool's [`Delayed`].
 pub(super) struct Carrier(Option<Box<Mutator>>, Waker);
 
 impl Carrier {
-    /// It does not wait for a stop.
+    /// It waits for a pause that is under way, but not for other threads to stop.
     fn attach(runtime: &Runtime, delayed: &Arc<Delayed>) -> Result<Self, Error> {
         let owner = runtime.model().monitors.attach_unlisted("task");
         let identity = owner.map_err(|_| Error::TooManyThreads)?.into();
@@ -55,7 +55,11 @@ struct Retired(Box<Mutator>);
 
 impl Drop for Retired {
     fn drop(&mut self) {
-        participant(&mut self.0).leave_blocked();
+        let participant = participant(&mut self.0);
+        // Outside a region this would be a poll, and wait for a stop that has just been asked for.
+        if participant.is_blocked() {
+            participant.leave_blocked();
+        }
     }
 }
 
@@ -73,12 +77,23 @@ impl Drop for Carrier {
 
 /// The tasks that a stop is keeping from running. A participant has room for one waker only.
 #[derive(Default)]
-struct Delayed(Mutex<Vec<Waker>>);
+struct Delayed(Mutex<Vec<Waiter>>);
+
+enum Waiter {
+    Pending(Waker),
+    /// A task that was dropped while it held locks.
+    Ended(Identity, Arc<Pool>),
+}
 
 impl Wake for Delayed {
     fn wake(self: Arc<Self>) {
         let tasks = mem::take(&mut *self.0.lock());
-        tasks.into_iter().for_each(Waker::wake);
+        for task in tasks {
+            match task {
+                Waiter::Pending(waker) => waker.wake(),
+                Waiter::Ended(identity, pool) => pool.retire(identity),
+            }
+        }
     }
 }
 
@@ -128,22 +143,36 @@ impl Pool {
             context.waker().wake_by_ref();
             return Poll::Pending;
         };
-        if !carrier.try_run() {
-            let task = context.waker().clone();
-            self.delayed.0.lock().push(task);
-            // The stop may have ended before the task was on the list.
-            if !carrier.try_run() {
-                self.idle.lock().push(carrier);
-                return Poll::Pending;
-            }
+        if carrier.try_run() {
+            return Poll::Ready(Running(self, Some(carrier)));
         }
-        Poll::Ready(Running(self, Some(carrier)))
+        self.delay(carrier, Waiter::Pending(context.waker().clone()));
+        Poll::Pending
     }
 
-    /// Releases the locks of a task that has ended.
-    pub(super) fn retire(&self, identity: &mut Identity) {
-        if let Some(mut carrier) = self.take() {
-            mem::swap(&mut carrier.mutator().identity, identity);
+    /// Releases the locks of a task that has ended. During a stop, the thread that ends it does so.
+    pub(super) fn retire(self: &Arc<Self>, mut identity: Identity) {
+        let Some(mut carrier) = self.take() else {
+            return;
+        };
+        if carrier.try_run() {
+            let _running = Running(self, Some(carrier));
+            // SAFETY: the collector relocates or forgets every held lock, and the carrier keeps it away.
+            unsafe { identity.owner.get_mut().exit_all() };
+        } else {
+            self.delay(carrier, Waiter::Ended(identity, self.clone()));
+        }
+    }
+
+    /// Keeps `task` until the end of the stop that has just refused `carrier`.
+    fn delay(&self, mut carrier: Carrier, task: Waiter) {
+        self.delayed.0.lock().push(task);
+        // The stop may have ended before the task was on the list.
+        if carrier.try_run() {
+            drop(Running(self, Some(carrier)));
+            self.delayed.wake_by_ref();
+        } else {
+            self.idle.lock().push(carrier);
         }
     }
 }

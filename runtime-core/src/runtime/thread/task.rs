@@ -11,6 +11,7 @@ use crate::runtime::state::{Identity, InterruptField, Mutator, Runtime};
 use barriers::sync::Instant;
 use monitors::{Blocking, Handle, Host, LockWord, Owner, Wake};
 use std::future::poll_fn;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::ready;
@@ -40,7 +41,7 @@ use std::{fmt, mem, pin};
 /// }
 /// ```
 pub struct Task {
-    identity: Identity,
+    identity: ManuallyDrop<Identity>,
     stack: OwnedStack,
     /// Last, since it keeps the runtime alive.
     pool: Arc<Pool>,
@@ -54,7 +55,7 @@ impl Runtime {
     pub fn task(&self, name: &str) -> Result<Task, Error> {
         let pool = Pool::of(self)?;
         Ok(Task {
-            identity: Identity::attach(self.model(), name)?,
+            identity: ManuallyDrop::new(Identity::attach(self.model(), name)?),
             // SAFETY: the pool keeps the table alive, and the stack is used only inside a running
             // mutator (object.borrow).
             stack: unsafe { OwnedStack::new(&self.model().stacks) },
@@ -99,7 +100,8 @@ impl Task {
     }
 
     /// [`Mutator::wait`]. If the future is dropped after the wait has begun, the task no longer holds
-    /// the lock, and a notification that had chosen it goes to the next waiter.
+    /// the lock, and a notification that had chosen it goes to the next waiter. A collection can keep
+    /// a pending wait from beginning, so ask [`Mutator::holds_lock`] before you enter again.
     ///
     /// # Errors
     /// [`Error::NotOwner`].
@@ -127,12 +129,13 @@ impl Task {
 
     /// The second part may be used only inside [`running`].
     fn split(&mut self) -> (&mut Owner, Waiting<'_>, &Pool) {
+        let identity = &mut *self.identity;
         let task = Waiting {
             // SAFETY: the pool keeps the table alive, and this lease fills nothing.
             lease: unsafe { Lease::new(&self.pool.runtime.model().roots) },
-            interrupt: self.identity.interrupt.as_ref(),
+            interrupt: identity.interrupt.as_ref(),
         };
-        (self.identity.owner.get_mut(), task, &self.pool)
+        (identity.owner.get_mut(), task, &self.pool)
     }
 }
 
@@ -240,8 +243,10 @@ impl Host for Rooted<'_> {
 
 impl Drop for Task {
     fn drop(&mut self) {
-        if self.identity.owner.get_mut().holds_any() {
-            self.pool.retire(&mut self.identity);
+        // SAFETY: the field is not used again.
+        let mut identity = unsafe { ManuallyDrop::take(&mut self.identity) };
+        if identity.owner.get_mut().holds_any() {
+            self.pool.retire(identity);
         }
     }
 }
