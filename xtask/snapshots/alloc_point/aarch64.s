@@ -24,7 +24,7 @@ alloc_point__allocate_running:
     mov w1, #8
     bl runtime_core_alloc_point::pool::allocate_slowly::<probes::alloc_point::Opaque<true>, probes::alloc_point::allocate<probes::alloc_point::Opaque<true>>::{closure#0}>
     ldp x8, x9, [sp]
-    cmp x8, #6
+    cmp x8, #7
     csel x2, x9, xzr, eq
     ldp x29, x30, [sp, #32]
     add sp, sp, #48
@@ -57,7 +57,7 @@ alloc_point__allocate_stopping:
     mov w1, #8
     bl runtime_core_alloc_point::pool::allocate_slowly::<probes::alloc_point::Opaque<false>, probes::alloc_point::allocate<probes::alloc_point::Opaque<false>>::{closure#0}>
     ldp x8, x9, [sp]
-    cmp x8, #6
+    cmp x8, #7
     csel x2, x9, xzr, eq
     ldp x29, x30, [sp, #32]
     add sp, sp, #48

@@ -21,7 +21,7 @@ alloc_point__allocate_running:
     mov edx, 8
     mov rcx, rax
     call qword ptr [rip + runtime_core_alloc_point::pool::allocate_slowly::<probes::alloc_point::Opaque<true>, probes::alloc_point::allocate<probes::alloc_point::Opaque<true>>::{closure#0}>@GOTPCREL]
-    cmp dword ptr [rsp + 8], 6
+    cmp dword ptr [rsp + 8], 7
     jne .L2
     mov rax, qword ptr [rsp + 16]
     add rsp, 40
@@ -54,7 +54,7 @@ alloc_point__allocate_stopping:
     mov edx, 8
     mov rcx, rax
     call qword ptr [rip + runtime_core_alloc_point::pool::allocate_slowly::<probes::alloc_point::Opaque<false>, probes::alloc_point::allocate<probes::alloc_point::Opaque<false>>::{closure#0}>@GOTPCREL]
-    cmp dword ptr [rsp + 8], 6
+    cmp dword ptr [rsp + 8], 7
     jne .L2
     mov rax, qword ptr [rsp + 16]
     add rsp, 40

@@ -13,9 +13,12 @@ monitors__exit:
     add x9, x1, #1
     cmp x8, x9
     b.ne .L2
-    ldr x9, [x0, #24]
-    add x10, x0, #8
-    stlr x9, [x10]
+    ldr w9, [x0, #4]
+    ldr w10, [x1]
+    cmp w10, w9
+    b.ne .L3
+    add x9, x0, #8
+    stlr xzr, [x9]
     ldr w9, [x0]
     tbnz w9, #1, .L1
     mov w8, #2
@@ -26,42 +29,46 @@ monitors__exit:
     add x9, x1, #2
     cmp x8, x9
     b.ne .L3
-    ldr x9, [x0, #24]
+    ldr w9, [x0, #16]
+    ldr w10, [x1]
+    cmp w10, w9
+    b.ne .L3
     add x10, x0, #8
-    stlr x9, [x10]
-    ldr w9, [x0]
-    tbnz w9, #1, .L1
-    ldr w8, [x1]
+    stlr xzr, [x10]
+    ldr w10, [x0]
+    tbnz w10, #1, .L1
+    sub w8, w9, #1
     mov w0, wzr
-    sub w8, w8, #1
     stlr w8, [x1]
     ret
 .L1:
     add x9, x0, #8
     stlr x8, [x9]
 .L3:
-    b <runtime_core_monitors::record::Record>::exit_any
+    b <runtime_core_monitors::instance::Locker>::exit_any
 
 monitors__guarded_increment:
-    sub sp, sp, #48
+    sub sp, sp, #64
     stp x29, x30, [sp, #16]
-    stp x20, x19, [sp, #32]
+    stp x22, x21, [sp, #32]
+    stp x20, x19, [sp, #48]
     add x29, sp, #16
     mov x19, x0
-    adrp x0, :tlsdesc:runtime_core_monitors::threads::RECORD::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL
-    ldr x1, [x0, :tlsdesc_lo12:runtime_core_monitors::threads::RECORD::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL]
-    add x0, x0, :tlsdesc_lo12:runtime_core_monitors::threads::RECORD::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL
+    adrp x0, :tlsdesc:runtime_core_monitors::guard::process::LOCKER::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL
+    ldr x1, [x0, :tlsdesc_lo12:runtime_core_monitors::guard::process::LOCKER::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL]
+    add x0, x0, :tlsdesc_lo12:runtime_core_monitors::guard::process::LOCKER::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL
     blr x1
     mrs x8, TPIDR_EL0
     ldr x0, [x8, x0]
     cbz x0, .L0
     ldr x8, [x0, #8]
-    ldr x9, [x0, #16]
+    ldr x9, [x0, #24]
     orr x8, x9, x8
     cbz x8, .L1
 .L0:
+    sub x1, x29, #1
     mov x0, x19
-    bl <runtime_core_monitors::raw_mutex::RawMutex>::acquire_outlined
+    bl <runtime_core_monitors::guard::raw_mutex::RawMutex>::acquire_outlined::<()>
     b .L2
 .L1:
     ldr w8, [x19]
@@ -83,28 +90,33 @@ monitors__guarded_increment:
     stlr xzr, [x9]
     ldr w9, [x0]
     tbnz w9, #1, .L6
-    ldp x20, x19, [sp, #32]
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
+    add sp, sp, #64
     ret
 .L5:
     add x9, x19, #1
     cmp x8, x9
     b.ne .L7
-    ldr x9, [x0, #24]
-    add x10, x0, #8
-    stlr x9, [x10]
+    ldr w9, [x0, #4]
+    ldr w10, [x19]
+    cmp w10, w9
+    b.ne .L8
+    add x9, x0, #8
+    stlr xzr, [x9]
     ldr w9, [x0]
     tbnz w9, #1, .L6
     mov w8, #2
     stlr w8, [x19]
-    ldp x20, x19, [sp, #32]
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
+    add sp, sp, #64
     ret
 .L3:
     cmp w8, #2
-    b.ne .L8
+    b.ne .L9
     ldr w1, [x0, #4]
     mov x20, x0
     mov w0, #2
@@ -113,46 +125,51 @@ monitors__guarded_increment:
     mov w8, w0
     mov x0, x20
     cmp w8, #2
-    b.ne .L9
+    b.ne .L10
     add x8, x19, #1
-    b .L10
-.L4:
-    stlr xzr, [x9]
-    b .L9
-.L8:
-    mov w20, w8
-    and w8, w8, #0x7
-    cmp w8, #6
-    b.ne .L9
-    orr w1, w20, #0x3
-    str x0, [sp, #8]
-    mov w0, w20
-    mov x2, x19
-    bl __aarch64_cas4_acq
-    mov w8, w0
-    ldr x0, [sp, #8]
-    cmp w8, w20
-    b.ne .L9
-    add x8, x19, #2
-.L10:
     add x9, x0, #8
     stlr x8, [x9]
     b .L2
+.L4:
+    stlr xzr, [x9]
+    b .L10
 .L9:
+    mov w20, w8
+    and w8, w8, #0x7
+    cmp w8, #6
+    b.ne .L10
+    orr w1, w20, #0x3
+    mov x21, x0
+    mov w0, w20
+    mov x2, x19
+    orr w22, w20, #0x3
+    bl __aarch64_cas4_acq
+    mov w8, w0
+    mov x0, x21
+    cmp w8, w20
+    b.ne .L10
+    add x8, x0, #16
+    add x9, x19, #2
+    add x10, x0, #8
+    stlr w22, [x8]
+    stlr x9, [x10]
+    b .L2
+.L10:
     ldrb w9, [x19, #4]
     ldr w8, [x0]
     ldr w10, [x19]
     cbnz w10, .L0
-    adrp x11, :got:<runtime_core_monitors::raw_mutex::Site>::class::CLASSES
     sub w10, w9, #1
-    cmp w9, #0
-    ldr x11, [x11, :got_lo12:<runtime_core_monitors::raw_mutex::Site>::class::CLASSES]
+    mov w11, #40
+    adrp x12, :got:<runtime_core_monitors::guard::raw_mutex::Site>::class::CLASSES
     and x10, x10, #0xff
-    add x10, x11, x10, lsl #6
-    adrp x11, :got:<runtime_core_monitors::raw_mutex::Site>::class::UNBIASED
-    ldr x11, [x11, :got_lo12:<runtime_core_monitors::raw_mutex::Site>::class::UNBIASED]
+    ldr x12, [x12, :got_lo12:<runtime_core_monitors::guard::raw_mutex::Site>::class::CLASSES]
+    cmp w9, #0
+    umaddl x10, w10, w11, x12
+    adrp x11, :got:<runtime_core_monitors::guard::raw_mutex::Site>::class::UNBIASED
+    ldr x11, [x11, :got_lo12:<runtime_core_monitors::guard::raw_mutex::Site>::class::UNBIASED]
     csel x9, x11, x10, eq
-    ldrb w9, [x9, #56]
+    ldrb w9, [x9, #36]
     tbnz w8, #1, .L0
     cbz w9, .L0
     mov x20, x0
@@ -173,37 +190,41 @@ monitors__guarded_increment:
     b .L0
 .L7:
     add x9, x19, #2
-    mov x1, x0
     cmp x8, x9
-    b.ne .L11
-    ldr x9, [x1, #24]
-    add x10, x1, #8
-    mov x0, x1
-    stlr x9, [x10]
-    ldr w9, [x1]
-    tbnz w9, #1, .L6
-    ldr w8, [x19]
-    sub w8, w8, #1
+    b.ne .L8
+    ldr w9, [x0, #16]
+    ldr w10, [x19]
+    cmp w10, w9
+    b.ne .L8
+    add x10, x0, #8
+    stlr xzr, [x10]
+    ldr w10, [x0]
+    tbnz w10, #1, .L6
+    sub w8, w9, #1
     stlr w8, [x19]
-    ldp x20, x19, [sp, #32]
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
+    add sp, sp, #64
     ret
 .L6:
-    mov x1, x0
     add x9, x0, #8
     stlr x8, [x9]
-.L11:
+.L8:
+    mov x1, x0
     mov x0, x19
-    ldp x20, x19, [sp, #32]
+    bl <runtime_core_monitors::guard::raw_mutex::RawMutex>::release_outlined
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
-    b <runtime_core_monitors::raw_mutex::RawMutex>::release_outlined
+    add sp, sp, #64
+    ret
 
 monitors__try_enter:
-    sub sp, sp, #48
+    sub sp, sp, #64
     stp x29, x30, [sp, #16]
-    stp x20, x19, [sp, #32]
+    stp x22, x21, [sp, #32]
+    stp x20, x19, [sp, #48]
     add x29, sp, #16
     ldr x19, [x0]
     ldr x8, [x19, #8]
@@ -218,22 +239,17 @@ monitors__try_enter:
     b.ne .L2
 .L3:
     mov w0, #1
-    ldp x20, x19, [sp, #32]
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
+    add sp, sp, #64
     ret
-.L0:
-    cmp x8, #3
-    b.ne .L4
-    mov x0, x19
-    ldp x20, x19, [sp, #32]
-    ldp x29, x30, [sp, #16]
-    add sp, sp, #48
-    b <runtime_core_monitors::record::Record>::try_enter_counted::<probes::monitors::monitors__try_enter::{closure#0}>
 .L1:
+    ldr x8, [x19, #24]
+    cbnz x8, .L0
     cmp w20, #2
     str x1, [sp, #8]
-    b.ne .L5
+    b.ne .L4
     ldr w1, [x19, #4]
     mov x20, x2
     ldr x2, [sp, #8]
@@ -242,61 +258,81 @@ monitors__try_enter:
     ldr x1, [sp, #8]
     mov x2, x20
     cmp w0, #2
-    b.ne .L6
+    b.ne .L0
     add x8, x1, #1
-    b .L7
-.L2:
-    stlr xzr, [x8]
-.L6:
-    ldr w20, [x19]
-    ldr w9, [x1]
-    cbz w9, .L8
-.L4:
-    mov x0, x19
-    ldp x20, x19, [sp, #32]
-    ldp x29, x30, [sp, #16]
-    add sp, sp, #48
-    b <runtime_core_monitors::record::Record>::enter_outlined
-.L8:
-    ldrb w9, [x2, #56]
-    tbnz w20, #1, .L4
-    cbz w9, .L4
-    stp x2, x1, [sp]
-    mov w0, wzr
-    mov w1, w20
-    ldr x2, [sp, #8]
-    bl __aarch64_cas4_acq
-    ldp x2, x1, [sp]
-    cbnz w0, .L4
-    add x9, x19, #8
-    stlr x1, [x9]
-    ldr w10, [x19]
-    cmp w10, w20
-    b.eq .L3
-    stlr xzr, [x9]
-    mov x0, x19
-    ldp x20, x19, [sp, #32]
-    ldp x29, x30, [sp, #16]
-    add sp, sp, #48
-    b <runtime_core_monitors::record::Record>::enter_outlined
-.L5:
-    and w8, w20, #0x7
-    cmp w8, #6
-    b.ne .L6
-    str x2, [sp]
-    ldr x2, [sp, #8]
-    orr w1, w20, #0x3
-    mov w0, w20
-    bl __aarch64_cas4_acq
-    ldp x2, x1, [sp]
-    cmp w0, w20
-    b.ne .L6
-    add x8, x1, #2
-.L7:
     add x9, x19, #8
     stlr x8, [x9]
     mov w0, #1
-    ldp x20, x19, [sp, #32]
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
     ldp x29, x30, [sp, #16]
-    add sp, sp, #48
+    add sp, sp, #64
     ret
+.L2:
+    stlr xzr, [x8]
+.L0:
+    ldr x8, [x19, #8]
+    ldr x9, [x19, #24]
+    orr x8, x9, x8
+    cbnz x8, .L5
+    ldr w8, [x19]
+    ldr w9, [x1]
+    cbz w9, .L6
+.L5:
+    mov x0, x19
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
+    ldp x29, x30, [sp, #16]
+    add sp, sp, #64
+    b <runtime_core_monitors::instance::Locker>::enter_outlined
+.L4:
+    and w8, w20, #0x7
+    cmp w8, #6
+    b.ne .L0
+    mov x21, x2
+    ldr x2, [sp, #8]
+    orr w1, w20, #0x3
+    mov w0, w20
+    orr w22, w20, #0x3
+    bl __aarch64_cas4_acq
+    ldr x1, [sp, #8]
+    mov x2, x21
+    cmp w0, w20
+    b.ne .L0
+    add x8, x19, #16
+    add x9, x1, #2
+    add x10, x19, #8
+    stlr w22, [x8]
+    stlr x9, [x10]
+    mov w0, #1
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
+    ldp x29, x30, [sp, #16]
+    add sp, sp, #64
+    ret
+.L6:
+    ldrb w9, [x2, #36]
+    tbnz w8, #1, .L5
+    cbz w9, .L5
+    str x1, [sp, #8]
+    mov x20, x2
+    mov w0, wzr
+    mov x2, x1
+    mov w1, w8
+    mov w21, w8
+    bl __aarch64_cas4_acq
+    ldr x1, [sp, #8]
+    mov x2, x20
+    cbnz w0, .L5
+    add x9, x19, #8
+    stlr x1, [x9]
+    ldr w10, [x19]
+    cmp w10, w21
+    b.eq .L3
+    stlr xzr, [x9]
+    mov x0, x19
+    ldp x20, x19, [sp, #48]
+    ldp x22, x21, [sp, #32]
+    ldp x29, x30, [sp, #16]
+    add sp, sp, #64
+    b <runtime_core_monitors::instance::Locker>::enter_outlined

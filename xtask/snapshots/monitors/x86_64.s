@@ -13,8 +13,10 @@ monitors__exit:
     lea rcx, [rsi + 1]
     cmp rax, rcx
     jne .L2
-    mov rcx, qword ptr [rdi + 24]
-    mov qword ptr [rdi + 8], rcx
+    mov ecx, dword ptr [rsi]
+    cmp ecx, dword ptr [rdi + 4]
+    jne .L3
+    mov qword ptr [rdi + 8], 0
     mov ecx, dword ptr [rdi]
     test cl, 2
     jne .L1
@@ -25,24 +27,29 @@ monitors__exit:
     lea rcx, [rsi + 2]
     cmp rax, rcx
     jne .L3
-    mov rcx, qword ptr [rdi + 24]
-    mov qword ptr [rdi + 8], rcx
-    mov ecx, dword ptr [rdi]
-    test cl, 2
+    mov ecx, dword ptr [rdi + 16]
+    mov edx, dword ptr [rsi]
+    cmp edx, ecx
+    jne .L3
+    mov qword ptr [rdi + 8], 0
+    mov edx, dword ptr [rdi]
+    test dl, 2
     jne .L1
-    dec dword ptr [rsi]
+    dec ecx
+    mov dword ptr [rsi], ecx
     xor eax, eax
     ret
 .L1:
     mov qword ptr [rdi + 8], rax
 .L3:
-    jmp qword ptr [rip + <runtime_core_monitors::record::Record>::exit_any@GOTPCREL]
+    jmp qword ptr [rip + <runtime_core_monitors::instance::Locker>::exit_any@GOTPCREL]
 
 monitors__guarded_increment:
     push rbx
+    sub rsp, 16
     mov rbx, rdi
     data16
-    lea rdi, [rip + runtime_core_monitors::threads::RECORD::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL@TLSGD]
+    lea rdi, [rip + runtime_core_monitors::guard::process::LOCKER::{K#0}::{closure#1}::__RUST_STD_INTERNAL_VAL@TLSGD]
     data16
     data16
     rex64
@@ -51,12 +58,13 @@ monitors__guarded_increment:
     test rsi, rsi
     je .L0
     mov rax, qword ptr [rsi + 8]
-    mov rcx, qword ptr [rsi + 16]
+    mov rcx, qword ptr [rsi + 24]
     or rcx, rax
     je .L1
 .L0:
+    lea rsi, [rsp + 15]
     mov rdi, rbx
-    call qword ptr [rip + <runtime_core_monitors::raw_mutex::RawMutex>::acquire_outlined@GOTPCREL]
+    call qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::RawMutex>::acquire_outlined::<()>@GOTPCREL]
     mov rsi, rax
     jmp .L2
 .L1:
@@ -78,61 +86,67 @@ monitors__guarded_increment:
     mov ecx, dword ptr [rsi]
     test cl, 2
     jne .L6
+    add rsp, 16
     pop rbx
     ret
 .L5:
     lea rcx, [rbx + 1]
     cmp rax, rcx
     jne .L7
-    mov rcx, qword ptr [rsi + 24]
-    mov qword ptr [rsi + 8], rcx
+    mov ecx, dword ptr [rbx]
+    cmp ecx, dword ptr [rsi + 4]
+    jne .L8
+    mov qword ptr [rsi + 8], 0
     mov ecx, dword ptr [rsi]
     test cl, 2
     jne .L6
     mov dword ptr [rbx], 2
+    add rsp, 16
     pop rbx
     ret
 .L3:
     cmp eax, 2
-    jne .L8
+    jne .L9
     mov ecx, dword ptr [rsi + 4]
     mov eax, 2
     lock cmpxchg dword ptr [rbx], ecx
-    jne .L9
+    jne .L10
     lea rax, [rbx + 1]
     mov qword ptr [rsi + 8], rax
     jmp .L2
 .L4:
     mov qword ptr [rsi + 8], 0
-    jmp .L9
-.L8:
+    jmp .L10
+.L9:
     mov ecx, eax
     and ecx, 7
     cmp ecx, 6
-    jne .L9
+    jne .L10
     mov ecx, eax
     or ecx, 3
     lock cmpxchg dword ptr [rbx], ecx
-    jne .L9
+    jne .L10
     lea rax, [rbx + 2]
+    mov dword ptr [rsi + 16], ecx
     mov qword ptr [rsi + 8], rax
     jmp .L2
-.L9:
+.L10:
     movzx eax, byte ptr [rbx + 4]
     mov ecx, dword ptr [rsi]
     mov edx, dword ptr [rbx]
     test edx, edx
     jne .L0
     sub al, 1
-    jae .L10
-    mov rax, qword ptr [rip + <runtime_core_monitors::raw_mutex::Site>::class::UNBIASED@GOTPCREL]
-    jmp .L11
-.L10:
-    movzx eax, al
-    shl eax, 6
-    add rax, qword ptr [rip + <runtime_core_monitors::raw_mutex::Site>::class::CLASSES@GOTPCREL]
+    jae .L11
+    mov rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::UNBIASED@GOTPCREL]
+    jmp .L12
 .L11:
-    movzx eax, byte ptr [rax + 56]
+    movzx eax, al
+    lea rax, [rax + 4*rax]
+    shl eax, 3
+    add rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::CLASSES@GOTPCREL]
+.L12:
+    movzx eax, byte ptr [rax + 36]
     test cl, 2
     jne .L0
     test al, al
@@ -149,21 +163,28 @@ monitors__guarded_increment:
 .L7:
     lea rcx, [rbx + 2]
     cmp rax, rcx
-    jne .L12
-    mov rcx, qword ptr [rsi + 24]
-    mov qword ptr [rsi + 8], rcx
-    mov ecx, dword ptr [rsi]
-    test cl, 2
+    jne .L8
+    mov ecx, dword ptr [rsi + 16]
+    mov edx, dword ptr [rbx]
+    cmp edx, ecx
+    jne .L8
+    mov qword ptr [rsi + 8], 0
+    mov edx, dword ptr [rsi]
+    test dl, 2
     jne .L6
-    dec dword ptr [rbx]
+    dec ecx
+    mov dword ptr [rbx], ecx
+    add rsp, 16
     pop rbx
     ret
 .L6:
     mov qword ptr [rsi + 8], rax
-.L12:
+.L8:
     mov rdi, rbx
+    call qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::RawMutex>::release_outlined@GOTPCREL]
+    add rsp, 16
     pop rbx
-    jmp qword ptr [rip + <runtime_core_monitors::raw_mutex::RawMutex>::release_outlined@GOTPCREL]
+    ret
 
 monitors__try_enter:
     mov rdi, qword ptr [rdi]
@@ -182,55 +203,59 @@ monitors__try_enter:
 .L3:
     mov al, 1
     ret
-.L0:
-    cmp rax, 3
-    jne .L4
-    jmp qword ptr [rip + <runtime_core_monitors::record::Record>::try_enter_counted::<probes::monitors::monitors__try_enter::{closure#0}>@GOTPCREL]
 .L1:
+    mov rcx, qword ptr [rdi + 24]
+    test rcx, rcx
+    jne .L0
     cmp eax, 2
-    jne .L5
+    jne .L4
     mov ecx, dword ptr [rdi + 4]
     mov eax, 2
     lock cmpxchg dword ptr [rsi], ecx
-    jne .L6
+    jne .L0
     inc rsi
     mov qword ptr [rdi + 8], rsi
     mov al, 1
     ret
 .L2:
     mov qword ptr [rdi + 8], 0
-.L6:
+.L0:
+    mov rax, qword ptr [rdi + 8]
+    mov rcx, qword ptr [rdi + 24]
+    or rcx, rax
+    jne .L5
     mov ecx, dword ptr [rdi]
     mov eax, dword ptr [rsi]
     test eax, eax
-    je .L7
+    je .L6
+.L5:
+    jmp qword ptr [rip + <runtime_core_monitors::instance::Locker>::enter_outlined@GOTPCREL]
 .L4:
-    jmp qword ptr [rip + <runtime_core_monitors::record::Record>::enter_outlined@GOTPCREL]
-.L7:
-    movzx eax, byte ptr [rdx + 56]
+    mov ecx, eax
+    and ecx, 7
+    cmp ecx, 6
+    jne .L0
+    mov ecx, eax
+    or ecx, 3
+    lock cmpxchg dword ptr [rsi], ecx
+    jne .L0
+    add rsi, 2
+    mov dword ptr [rdi + 16], ecx
+    mov qword ptr [rdi + 8], rsi
+    mov al, 1
+    ret
+.L6:
+    movzx eax, byte ptr [rdx + 36]
     test cl, 2
-    jne .L4
+    jne .L5
     test al, al
-    je .L4
+    je .L5
     xor eax, eax
     lock cmpxchg dword ptr [rsi], ecx
-    jne .L4
+    jne .L5
     mov qword ptr [rdi + 8], rsi
     mov eax, dword ptr [rdi]
     cmp eax, ecx
     je .L3
     mov qword ptr [rdi + 8], 0
-    jmp qword ptr [rip + <runtime_core_monitors::record::Record>::enter_outlined@GOTPCREL]
-.L5:
-    mov ecx, eax
-    and ecx, 7
-    cmp ecx, 6
-    jne .L6
-    mov ecx, eax
-    or ecx, 3
-    lock cmpxchg dword ptr [rsi], ecx
-    jne .L6
-    add rsi, 2
-    mov qword ptr [rdi + 8], rsi
-    mov al, 1
-    ret
+    jmp qword ptr [rip + <runtime_core_monitors::instance::Locker>::enter_outlined@GOTPCREL]

@@ -11,7 +11,7 @@ runtime__copy_reference:
     tbz w8, #0, .L1
     and x8, x0, #0xffffffffffc00000
     ldr x9, [x1, #152]
-    mov w10, #7104
+    mov w10, #7136
     bfxil x8, x0, #12, #15
     ldrb w8, [x8]
     ldrb w9, [x9, x10]

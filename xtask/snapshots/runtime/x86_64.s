@@ -18,7 +18,7 @@ runtime__copy_reference:
     shr ecx, 12
     and ecx, 32767
     mov rdx, qword ptr [rsi + 152]
-    movzx edx, byte ptr [rdx + 7104]
+    movzx edx, byte ptr [rdx + 7136]
     test byte ptr [rax + rcx], dl
     jne .L2
 .L1:
