@@ -97,7 +97,8 @@ impl Locker {
             Some(monitor) => monitor.notify(whom),
             // A rival is inflating it at this moment.
             None if self.holds_on_stack(word) => {}
-            None => return Err(NotOwner),
+            // A guard that another thread shares may have resumed, and moved the hold, meanwhile.
+            None => self.held_monitor(word).ok_or(NotOwner)?.notify(whom),
         }
         Ok(())
     }

@@ -7,8 +7,9 @@ use crate::runtime::error::Error;
 use crate::runtime::state::{Identity, Mutator, Runtime};
 use barriers::safepoint::Participant;
 use barriers::sync::Mutex;
+use std::any::Any;
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
 /// A mutator in a blocked region.
@@ -106,7 +107,8 @@ pub(super) struct Pool {
 
 impl Pool {
     pub(super) fn of(runtime: &Runtime) -> Result<Arc<Self>, Error> {
-        if let Some(pool) = Self::existing(runtime) {
+        let published = &runtime.model().carriers;
+        if let Some(pool) = { Self::upgrade(&published.lock()) } {
             return Ok(pool);
         }
         let delayed = Arc::new(Delayed::default());
@@ -115,14 +117,16 @@ impl Pool {
             idle: Mutex::new(vec![Carrier::attach(runtime, &delayed)?]),
             delayed,
         });
-        // Of two pools that are made at once, one serves a single task.
-        *runtime.model().carriers.lock() = Some(Arc::downgrade(&pool) as _);
-        Ok(pool)
+        // A fork must find every pool that is in use, so of two that are made at once, one is dropped.
+        let mut published = published.lock();
+        Ok(Self::upgrade(&published).unwrap_or_else(|| {
+            *published = Some(Arc::downgrade(&pool) as _);
+            pool.clone()
+        }))
     }
 
-    pub(super) fn existing(runtime: &Runtime) -> Option<Arc<Self>> {
-        let pool = runtime.model().carriers.lock().as_ref()?.upgrade()?;
-        pool.downcast().ok()
+    pub(super) fn upgrade(pool: &Option<Weak<dyn Any + Send + Sync>>) -> Option<Arc<Self>> {
+        pool.as_ref()?.upgrade()?.downcast().ok()
     }
 
     /// The idle carriers, with every mutex of the pool held.

@@ -21,14 +21,13 @@ impl Mutator {
     /// lock of some other library that a lost thread held.
     pub unsafe fn fork(&mut self) -> io::Result<u32> {
         let (model, me) = (self.runtime.model(), &self.identity.handle);
-        let pool = Pool::existing(&self.runtime);
+        // It may become the last handle on the pool, which cannot be dropped during the stop.
+        let mut pool = None;
         self.heap.freeze(|stop| {
             // A thread that is blocked or not attached may be using any of these.
-            let _tables = (
-                model.classes.freeze(),
-                model.stacks.freeze(),
-                model.carriers.lock(),
-            );
+            let _tables = (model.classes.freeze(), model.stacks.freeze());
+            let published = model.carriers.lock();
+            pool = Pool::upgrade(&published);
             #[cfg(feature = "abi")]
             let _scanners = model.scanners.0.lock();
             let mut pool = pool.as_deref().map(Pool::freeze);
