@@ -278,15 +278,21 @@ impl<F: Format> Space<F> {
 
     /// Frees the pages here that hold nothing, and returns their size.
     pub(in crate::heap) fn free_empty(&mut self, chunk: Chunk<F>, pages: Range<usize>) -> usize {
+        self.free_unheld(chunk, pages, true)
+    }
+
+    /// The same. Unless `has_objects`, the bitmap is known to be clear.
+    fn free_unheld(&mut self, chunk: Chunk<F>, pages: Range<usize>, has_objects: bool) -> usize {
         let per_page = Self::PAGE / F::ALIGN;
         let is_unused =
             |&page: &usize| chunk.page(page).holders.get() == 0 && !chunk.free().get(page);
         let before = self.used;
         let mut page = pages.start;
         while page < pages.end {
+            let from = if has_objects { page } else { pages.end };
             let occupied = chunk
                 .occupied()
-                .find(true, page * per_page..pages.end * per_page)
+                .find(true, from * per_page..pages.end * per_page)
                 / per_page;
             let end = page + (page..occupied).take_while(is_unused).count();
             if end > page {
@@ -333,7 +339,7 @@ impl<F: Format> Space<F> {
         }
         chunk.change_states(pages.clone(), State::settled);
         if chunk.extra_pages() == 0 {
-            self.free_empty(chunk, pages);
+            self.free_unheld(chunk, pages, after > 0);
         }
         (chunk.bytes_in(before), chunk.bytes_in(after))
     }
@@ -423,7 +429,11 @@ impl<F: Format> Space<F> {
             .chunk(index)
             .filter(|chunk| chunk.info().unswept.take())
         {
-            for pages in chunk.young().runs(false, Chunk::<F>::USABLE) {
+            let old = |young: usize, free: usize| !(young | free);
+            for pages in chunk
+                .young()
+                .runs_with(chunk.free(), Chunk::<F>::USABLE, old)
+            {
                 let (before, after) = self.sweep_pages(chunk, pages, false);
                 self.old -= before - after;
             }

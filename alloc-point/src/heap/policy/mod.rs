@@ -87,7 +87,7 @@ impl Limits {
             limit,
             ceiling,
             largest: config.limit.map_or(isize::MAX as usize, |_| ceiling),
-            span: (limit / 128).clamp(page, page.max(64 * KIB)) / page * page,
+            span: (limit / 64).clamp(page, page.max(64 * KIB)) / page * page,
             min_size: config.min_size,
         }
     }
