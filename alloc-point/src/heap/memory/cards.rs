@@ -2,8 +2,9 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::chunk::{Chunk, Span};
+use super::chunk::Chunk;
 use super::space::Space;
+use super::span::Span;
 use crate::Format;
 
 /// Who must scan a page.

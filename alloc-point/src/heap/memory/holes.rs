@@ -1,7 +1,8 @@
 //! Free gaps among old objects. They are found in the `occupied` bitmap, so there is no free list.
 
-use super::chunk::{Chunk, LARGE, Span, State};
+use super::chunk::{Chunk, LARGE, State};
 use super::space::Space;
+use super::span::Span;
 use crate::Format;
 
 /// Sizes up to this share a cursor. Above it, each power of two has its own, so that a search for a

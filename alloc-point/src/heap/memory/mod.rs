@@ -9,13 +9,15 @@ mod chunk;
 mod holes;
 mod os;
 mod space;
+mod span;
 mod table;
 mod walk;
 
 pub(super) use bits::Bits;
 pub(super) use cards::Card;
-pub(super) use chunk::{CHUNK, Chunk, LARGE, LEAST_PAGE, STATE_WINDOW, Span, State};
+pub(super) use chunk::{CHUNK, Chunk, LARGE, LEAST_PAGE, STATE_WINDOW, State};
 pub(super) use holes::{Effort, Holes};
 pub(super) use os::container_memory;
 pub(super) use space::{Request, Space};
+pub(super) use span::Span;
 pub(super) use table::Table;

@@ -3,7 +3,8 @@
 use core::iter;
 
 use super::bits::Bits;
-use super::chunk::{Chunk, Span, State};
+use super::chunk::{Chunk, State};
+use super::span::Span;
 use crate::Format;
 
 impl<F: Format> Span<F> {

@@ -1,16 +1,16 @@
 //! The heap's chunks, and which of their pages are free and resident.
 
-use core::iter;
+mod sweep;
+mod trim;
+
 use core::ops::{Range, RangeInclusive};
 use core::ptr::NonNull;
 
-use super::chunk::{Chunk, Span, State};
+use super::chunk::{Chunk, State};
 use super::os;
+use super::span::Span;
 use super::table::Table;
 use crate::Format;
-
-/// What the stress mode writes over freed memory.
-const POISON: u8 = 0xDB;
 
 /// A chunk, with bounds on its longest runs of free pages, so that a search need not touch it.
 struct Entry<F> {
@@ -311,229 +311,6 @@ impl<F: Format> Space<F> {
         (before - self.used) * Self::PAGE
     }
 
-    /// Makes the marked objects of some pages their only ones, and all of them old.
-    fn sweep_pages(
-        &mut self,
-        chunk: Chunk<F>,
-        pages: Range<usize>,
-        keep_marks: bool,
-    ) -> (usize, usize) {
-        let granules = chunk.span(pages.clone()).granules();
-        if self.poison {
-            let dead = |occupied, marks: usize| occupied & !marks;
-            for run in chunk
-                .occupied()
-                .runs_with(chunk.marks(), granules.clone(), dead)
-            {
-                // SAFETY: these bytes were objects that nothing reaches.
-                unsafe {
-                    chunk
-                        .at(run.start * F::ALIGN)
-                        .write_bytes(POISON, run.len() * F::ALIGN)
-                };
-            }
-        }
-        let (before, after) = chunk.occupied().replace(granules.clone(), chunk.marks());
-        if after > 0 && !keep_marks {
-            chunk.marks().clear(granules);
-        }
-        chunk.change_states(pages.clone(), State::settled);
-        if chunk.extra_pages() == 0 {
-            self.free_unheld(chunk, pages, after > 0);
-        }
-        (chunk.bytes_in(before), chunk.bytes_in(after))
-    }
-
-    /// Takes the next chunk off the list of those with young pages.
-    fn pop_young(&mut self) -> Option<Chunk<F>> {
-        // SAFETY: the list holds chunks, which are not unmapped while they are on it.
-        let (chunk, _) = unsafe { Chunk::<F>::around(self.young?) };
-        chunk.info().listed.set(false);
-        self.young = chunk.info().next_young.take();
-        Some(chunk)
-    }
-
-    /// Frees the young objects that are not marked, and makes the rest old.
-    pub(in crate::heap) fn sweep_young(&mut self) {
-        while let Some(chunk) = self.pop_young() {
-            for pages in chunk.young().runs(true, Chunk::<F>::USABLE) {
-                chunk.young().clear(pages.clone());
-                self.old += self.sweep_pages(chunk, pages, chunk.is_unswept()).1;
-            }
-            self.unmap_if_dead(chunk);
-        }
-    }
-
-    /// Each run of young pages.
-    fn young_runs(&self) -> impl Iterator<Item = Span<F>> {
-        // SAFETY: as in `pop_young`.
-        let chunk = |base: Option<NonNull<u8>>| Some(unsafe { Chunk::<F>::around(base?) }.0);
-        let chunks = iter::successors(chunk(self.young), move |it| {
-            chunk(it.info().next_young.get())
-        });
-        chunks.flat_map(|chunk| {
-            chunk
-                .young()
-                .runs(true, Chunk::<F>::USABLE)
-                .map(move |run| chunk.span(run))
-        })
-    }
-
-    pub(in crate::heap) fn young_spans(&self) -> impl Iterator<Item = Span<F>> {
-        self.young_runs()
-            .flat_map(|run| run.chunk.spans_in(run.pages()))
-    }
-
-    /// The bytes of the young objects that are marked.
-    pub(in crate::heap) fn young_survivors(&self) -> usize {
-        self.young_runs()
-            .map(|run| run.chunk.marks().count(run.granules()) * F::ALIGN)
-            .sum()
-    }
-
-    /// Marks every young object, so that the next sweep of them promotes them all.
-    pub(in crate::heap) fn mark_young(&mut self) {
-        for run in self.young_runs() {
-            run.chunk
-                .marks()
-                .replace(run.granules(), run.chunk.occupied());
-        }
-    }
-
-    /// Begins a trace of the old space. No mark is set.
-    pub(in crate::heap) fn begin_trace(&mut self) {
-        self.tracing = true;
-        self.entries
-            .iter()
-            .for_each(|entry| entry.chunk.info().unswept.set(true));
-    }
-
-    /// Ends it. Each chunk must now be swept, or have its marks cleared.
-    pub(in crate::heap) fn end_trace(&mut self) {
-        self.tracing = false;
-    }
-
-    /// Forgets a trace that is in progress.
-    pub(in crate::heap) fn cancel_trace(&mut self) {
-        self.end_trace();
-        for Entry { chunk, .. } in self.entries.iter() {
-            chunk.marks().clear(0..Chunk::<F>::GRANULES);
-            chunk.info().unswept.set(false);
-        }
-    }
-
-    /// Frees a chunk's unmarked old objects, unless that has been done. It may remove the chunk, and
-    /// put the last one in its place, so sweep from the end.
-    pub(in crate::heap) fn sweep(&mut self, index: usize) {
-        if let Some(chunk) = self
-            .chunk(index)
-            .filter(|chunk| chunk.info().unswept.take())
-        {
-            let old = |young: usize, free: usize| !(young | free);
-            for pages in chunk
-                .young()
-                .runs_with(chunk.free(), Chunk::<F>::USABLE, old)
-            {
-                let (before, after) = self.sweep_pages(chunk, pages, false);
-                self.old -= before - after;
-            }
-            self.unmap_if_dead(chunk);
-        }
-    }
-
-    /// Frees every unmarked object, old or young.
-    pub(in crate::heap) fn sweep_all(&mut self) {
-        self.sweep_young();
-        (0..self.len()).rev().for_each(|index| self.sweep(index));
-    }
-
-    /// Unmaps the chunk of an object that had it to itself, and is gone.
-    fn unmap_if_dead(&mut self, chunk: Chunk<F>) {
-        let first = chunk.span(Chunk::<F>::USABLE).split(F::ALIGN).0;
-        let is_empty = !chunk.occupied().get(first.granules().start) && !first.is_held();
-        if chunk.extra_pages() > 0 && is_empty && !chunk.info().listed.get() {
-            self.used -= Chunk::<F>::CAPACITY + chunk.extra_pages();
-            self.resident -= chunk.extra_pages();
-            self.unmap(chunk);
-        }
-    }
-
-    /// Sets how many bytes are worth keeping resident.
-    pub(in crate::heap) fn keep(&mut self, bytes: usize) {
-        self.keep = bytes / Self::PAGE;
-    }
-
-    /// Gives back about `most` bytes of what is not worth keeping, and all that exceeds the limit.
-    pub(in crate::heap) fn trim(&mut self, most: usize) {
-        // The slack lets a heap that is growing keep the rest of its newest chunk.
-        let slack = if self.used > self.keep {
-            Chunk::<F>::CAPACITY
-        } else {
-            0
-        };
-        let surplus = self
-            .resident
-            .saturating_sub(self.keep.max(self.used + slack));
-        let count = surplus
-            .min(most / Self::PAGE)
-            .max(self.resident.saturating_sub(self.limit));
-        let is_worthwhile =
-            surplus > Chunk::<F>::CAPACITY || self.resident > self.limit || most == usize::MAX;
-        if count > 0 && is_worthwhile {
-            self.give_back(count);
-        }
-    }
-
-    /// Gives `count` free pages back to the system, or as many as it can.
-    fn give_back(&mut self, count: usize) {
-        let (goal, usable) = (self.resident.saturating_sub(count), Chunk::<F>::USABLE);
-        // Whole chunks go first, since that splits no huge page.
-        for index in (0..self.len()).rev() {
-            let Entry { chunk, longest } = self.entries[index];
-            let is_empty = || {
-                chunk.free().find(false, usable.clone()) == usable.end && !chunk.info().listed.get()
-            };
-            let is_wanted = || chunk.resident().count(usable.clone()) > self.resident - goal;
-            if longest[1] == Chunk::<F>::CAPACITY && is_empty() && !is_wanted() {
-                self.unmap(chunk);
-            }
-        }
-        for index in (0..self.len()).rev() {
-            if self.resident > goal && self.entries[index].longest[0] > 0 {
-                self.discard(self.entries[index].chunk, goal);
-            }
-        }
-    }
-
-    /// Discards a chunk's free pages until only `goal` pages are resident.
-    fn discard(&mut self, chunk: Chunk<F>, goal: usize) {
-        for run in chunk
-            .free()
-            .runs_with(chunk.resident(), Chunk::<F>::USABLE, |free, resident| {
-                free & resident
-            })
-        {
-            // An object may be read 64 bytes into the next page, which must stay committed (heap.tail).
-            let guard = cfg!(windows) && chunk.state(run.start - 1) != State::FREE;
-            let start = (run.start + usize::from(guard)).next_multiple_of(self.cluster);
-            let end = run
-                .end
-                .min((start + self.resident.saturating_sub(goal)).next_multiple_of(self.cluster));
-            let span = chunk.span(start..(end - end % self.cluster).max(start));
-            if span.size() == 0 {
-                continue;
-            }
-            if !chunk.info().split.replace(true) {
-                chunk.prefer_huge_pages(false);
-            }
-            // SAFETY: the pages are free.
-            if unsafe { os::discard(span.first(), span.size()) } {
-                self.resident -= chunk.resident().count(span.pages());
-                chunk.resident().clear(span.pages());
-            }
-        }
-    }
-
     fn unmap(&mut self, chunk: Chunk<F>) {
         let index = chunk.info().index.get();
         self.resident -= chunk.resident().count(Chunk::<F>::USABLE);
@@ -555,12 +332,6 @@ impl<F: Format> Space<F> {
 impl<F: Format> Chunk<F> {
     fn prefer_huge_pages(self, huge: bool) -> bool {
         os::prefer_huge_pages(self.at(0), self.info().end + 1, huge)
-    }
-
-    /// The bytes of objects that so many bits stand for.
-    fn bytes_in(self, granules: usize) -> usize {
-        let beyond = if granules > 0 { self.info().beyond } else { 0 };
-        granules * F::ALIGN + beyond
     }
 }
 
