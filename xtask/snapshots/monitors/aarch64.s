@@ -45,7 +45,7 @@ monitors__exit:
     add x9, x0, #8
     stlr x8, [x9]
 .L3:
-    b <runtime_core_monitors::instance::Locker>::exit_any
+    b <runtime_core_monitors::instance::Locker>::exit_outlined
 
 monitors__guarded_increment:
     sub sp, sp, #64

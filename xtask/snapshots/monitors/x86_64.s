@@ -42,7 +42,7 @@ monitors__exit:
 .L1:
     mov qword ptr [rdi + 8], rax
 .L3:
-    jmp qword ptr [rip + <runtime_core_monitors::instance::Locker>::exit_any@GOTPCREL]
+    jmp qword ptr [rip + <runtime_core_monitors::instance::Locker>::exit_outlined@GOTPCREL]
 
 monitors__guarded_increment:
     push rbx
