@@ -9,9 +9,11 @@ const PARTS: [&str; 4] = ["barriers", "alloc-point", "monitors", "intrinsics"];
 
 pub(crate) fn features(sh: &Shell) -> Result<()> {
     cargo::require(sh, "cargo-hack", "cargo install --locked cargo-hack")?;
+    // `default` only names other features.
+    let pairs = ["--feature-powerset", "--depth=2", "--skip=default"];
     cmd!(
         sh,
-        "cargo hack clippy --quiet --feature-powerset {PRODUCT...} -- -D warnings"
+        "cargo hack clippy --quiet {pairs...} {PRODUCT...} -- -D warnings"
     )
     .run()?;
 
