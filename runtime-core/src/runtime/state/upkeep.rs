@@ -1,5 +1,10 @@
 //! What a mutator does for the weak tables: it pays for their memory, and runs destructors.
 
+#![allow(
+    clippy::missing_const_for_thread_local,
+    reason = "it misreads `const` initialisers on Android"
+)]
+
 use super::model::Model;
 use super::mutator::Mutator;
 use super::shortage::LAST_RESORTS;
