@@ -100,7 +100,17 @@ impl RawMutex {
     #[inline(always)]
     pub(super) fn acquire(&self, thread: &mut impl Blocking) -> Holder {
         self.acquire_inline()
+            .or_else(|| self.acquire_inner())
             .unwrap_or_else(|| self.acquire_outlined(thread))
+    }
+
+    /// Takes the inner lock of a pair.
+    #[inline(always)]
+    fn acquire_inner(&self) -> Option<Holder> {
+        std::hint::cold_path();
+        let (me, word) = (process::attached()?, &self.word);
+        let entered = me.stack.make_room_beside(word.into()) && me.enter_inline(word, || true);
+        entered.then_some(Holder(me, PhantomData))
     }
 
     /// With no deadline, this only tries.
@@ -161,7 +171,7 @@ impl RawMutex {
 
     #[inline(always)]
     pub(super) fn release(&self, holder: Holder) {
-        if !holder.0.exit_inline(&self.word) {
+        if !holder.0.exit_guarded(&self.word) {
             self.release_outlined(holder.0);
         }
     }

@@ -172,14 +172,42 @@ impl LockStack {
     pub(crate) fn make_room(&self) -> bool {
         let (top, height) = (self.top.load(Relaxed), self.height());
         if top.entry.is_hold() {
-            let Some(slot) = self.spilled.get(height) else {
-                return false;
-            };
-            slot.store(top);
-            self.height.store(height + 1, Release);
-            self.pop();
+            return self.spill(top, height);
         }
         top.entry != Entry::IDLE
+    }
+
+    /// Like `make_room`, for a stack whose one entry is an unhashed hold of another lock.
+    #[cfg(not(loom))]
+    #[inline(always)]
+    pub(crate) fn make_room_beside(&self, address: Address) -> bool {
+        let (top, height) = (self.top(), self.height());
+        let is_sole = height == 0 && top.is_hold() && top.tag() & Entry::HASHED == 0;
+        is_sole && !top.is_for(address) && self.spill(top.into(), 0)
+    }
+
+    /// Takes out `entry`, if it is the only one and lies below the top, which the caller has read.
+    #[cfg(not(loom))]
+    #[inline(always)]
+    pub(crate) fn pop_sole(&self, top: Entry, entry: Entry) -> bool {
+        let is_sole =
+            top == Entry::NONE && self.height() == 1 && self.spilled[0].entry(Relaxed) == entry;
+        if is_sole {
+            self.height.store(0, Release);
+        }
+        is_sole
+    }
+
+    /// Moves `top` to the slot at `height`, which is the stack's, if there is such a slot.
+    #[inline]
+    fn spill(&self, top: Hold, height: usize) -> bool {
+        let Some(slot) = self.spilled.get(height) else {
+            return false;
+        };
+        slot.store(top);
+        self.height.store(height + 1, Release);
+        self.pop();
+        true
     }
 
     /// Puts the marker in the top, unless the stack is full.

@@ -85,6 +85,29 @@ impl Locker {
         }
     }
 
+    /// Like `exit_inline`, for a guard. Its word has no hash, so the outer lock of a pair takes
+    /// the place of that case. With both, the compiler would not inline a guard's destructor.
+    #[cfg(not(loom))]
+    #[inline(always)]
+    pub(crate) fn exit_guarded(&self, word: &LockWord) -> bool {
+        let (top, thin) = (self.stack.top(), Entry::thin(word));
+        if top == Entry::plain(word) {
+            self.stack.pop();
+            return self.confirm_exit(top);
+        }
+        std::hint::cold_path();
+        if word.peek() != self.thin {
+            return false;
+        } else if top == thin {
+            self.stack.pop();
+        } else if !self.stack.pop_sole(top, thin) {
+            return false;
+        }
+        self.confirm_exit(thin)
+            .then(|| word.store(Word::UNLOCKED))
+            .is_some()
+    }
+
     #[inline(never)]
     pub(crate) fn exit_any(&self, word: &LockWord) -> Result<(), NotOwner> {
         loop {

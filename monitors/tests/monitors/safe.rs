@@ -75,6 +75,46 @@ fn a_panic_unlocks_and_does_not_poison() {
 }
 
 #[test]
+fn a_pair_of_guards_is_released_in_either_order() {
+    for new in [Monitor::new as fn(()) -> _, Monitor::unbiased] {
+        for first in 0..2 {
+            let pair = [new(()), new(())];
+            let mut guards = pair.each_ref().map(|it| Some(it.lock()));
+            assert!(pair.iter().all(|it| it.try_lock().is_none()));
+            guards[first] = None;
+            assert!(pair[1 - first].try_lock().is_none());
+            assert!(pair[first].try_lock().is_some());
+            drop(guards);
+            assert!(elsewhere(|| pair.iter().all(|it| it.try_lock().is_some())));
+        }
+    }
+}
+
+#[test]
+fn contended_pairs_of_guards_lose_no_update() {
+    const THREADS: u64 = 4;
+    let transfers = if cfg!(miri) { 20 } else { 50_000 };
+    let counts = [0; 4].map(Monitor::unbiased);
+    thread::scope(|scope| {
+        for seed in 0..THREADS {
+            let (counts, mut random) = (&counts, fastrand::Rng::with_seed(seed));
+            scope.spawn(move || {
+                for _ in 0..transfers {
+                    let mut outer = counts[random.usize(..2)].lock();
+                    let mut inner = counts[random.usize(2..4)].lock();
+                    (*outer, *inner) = (*outer + 1, *inner + 1);
+                    if random.bool() {
+                        drop(outer);
+                    }
+                }
+            });
+        }
+    });
+    let total: u64 = counts.map(Monitor::into_inner).iter().sum();
+    assert_eq!(total, 2 * THREADS * transfers);
+}
+
+#[test]
 fn a_thread_is_interrupted_through_its_handle() {
     let (monitor, me) = (Monitor::new(()), threads::current());
     let mut guard = monitor.lock();

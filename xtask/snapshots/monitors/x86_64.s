@@ -57,134 +57,193 @@ monitors__guarded_increment:
     mov rsi, qword ptr [rax]
     test rsi, rsi
     je .L0
+    mov rcx, qword ptr [rsi + 8]
+    mov rdx, qword ptr [rsi + 24]
+    or rdx, rcx
+    je .L1
+.L2:
+    mov rsi, qword ptr [rax]
+    test rsi, rsi
+    je .L0
     mov rax, qword ptr [rsi + 8]
     mov rcx, qword ptr [rsi + 24]
-    or rcx, rax
-    je .L1
+    test rcx, rcx
+    je .L3
 .L0:
     lea rsi, [rsp + 15]
     mov rdi, rbx
     call qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::RawMutex>::acquire_outlined::<()>@GOTPCREL]
     mov rsi, rax
-    jmp .L2
+    jmp .L4
 .L1:
     prefetchw byte ptr [rbx]
-    lea rax, [rbx]
-    mov eax, dword ptr [rax]
-    test al, 3
-    jne .L3
-    mov qword ptr [rsi + 8], rbx
-    mov ecx, dword ptr [rsi]
-    cmp ecx, eax
-    jne .L4
-.L2:
-    inc qword ptr [rbx + 8]
-    mov rax, qword ptr [rsi + 8]
-    cmp rax, rbx
+    lea rcx, [rbx]
+    mov ecx, dword ptr [rcx]
+    test cl, 3
     jne .L5
-    mov qword ptr [rsi + 8], 0
-    mov ecx, dword ptr [rsi]
-    test cl, 2
+    mov qword ptr [rsi + 8], rbx
+    mov edx, dword ptr [rsi]
+    cmp edx, ecx
     jne .L6
-    add rsp, 16
-    pop rbx
-    ret
-.L5:
-    lea rcx, [rbx + 1]
-    cmp rax, rcx
+.L4:
+    inc qword ptr [rbx + 8]
+    mov rcx, qword ptr [rsi + 8]
+    cmp rcx, rbx
     jne .L7
-    mov ecx, dword ptr [rbx]
-    cmp ecx, dword ptr [rsi + 4]
-    jne .L8
     mov qword ptr [rsi + 8], 0
-    mov ecx, dword ptr [rsi]
-    test cl, 2
-    jne .L6
-    mov dword ptr [rbx], 2
+    mov edx, dword ptr [rsi]
+    mov rax, rcx
+    test dl, 2
+    jne .L8
     add rsp, 16
     pop rbx
     ret
 .L3:
-    cmp eax, 2
-    jne .L9
-    mov ecx, dword ptr [rsi + 4]
-    mov eax, 2
-    lock cmpxchg dword ptr [rbx], ecx
-    jne .L10
-    lea rax, [rbx + 1]
-    mov qword ptr [rsi + 8], rax
-    jmp .L2
-.L4:
-    mov qword ptr [rsi + 8], 0
-    jmp .L10
-.L9:
-    mov ecx, eax
-    and ecx, 7
-    cmp ecx, 6
-    jne .L10
-    mov ecx, eax
-    or ecx, 3
-    lock cmpxchg dword ptr [rbx], ecx
-    jne .L10
-    lea rax, [rbx + 2]
-    mov dword ptr [rsi + 16], ecx
-    mov qword ptr [rsi + 8], rax
-    jmp .L2
-.L10:
-    movzx eax, byte ptr [rbx + 4]
-    mov ecx, dword ptr [rsi]
-    mov edx, dword ptr [rbx]
-    test edx, edx
-    jne .L0
-    sub al, 1
-    jae .L11
-    mov rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::UNBIASED@GOTPCREL]
-    jmp .L12
-.L11:
-    movzx eax, al
-    lea rax, [rax + 4*rax]
-    shl eax, 3
-    add rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::CLASSES@GOTPCREL]
-.L12:
-    movzx eax, byte ptr [rax + 36]
-    test cl, 2
-    jne .L0
-    test al, al
+    mov rcx, rax
+    and rcx, -4
+    cmp rcx, rbx
     je .L0
-    xor eax, eax
-    lock cmpxchg dword ptr [rbx], ecx
+    cmp rax, 4
+    jb .L0
+    mov ecx, eax
+    and ecx, 2
     jne .L0
+    mov qword ptr [rsi + 32], rax
+    mov qword ptr [rsi + 24], 1
+    mov qword ptr [rsi + 8], 0
+    prefetchw byte ptr [rbx]
+    lea rax, [rbx]
+    mov eax, dword ptr [rax]
+    test al, 3
+    jne .L9
     mov qword ptr [rsi + 8], rbx
-    mov eax, dword ptr [rsi]
-    cmp eax, ecx
-    je .L2
+    mov ecx, dword ptr [rsi]
+    cmp ecx, eax
+    je .L4
     mov qword ptr [rsi + 8], 0
     jmp .L0
 .L7:
-    lea rcx, [rbx + 2]
-    cmp rax, rcx
-    jne .L8
-    mov ecx, dword ptr [rsi + 16]
-    mov edx, dword ptr [rbx]
-    cmp edx, ecx
-    jne .L8
+    mov eax, dword ptr [rbx]
+    cmp eax, dword ptr [rsi + 4]
+    jne .L10
+    lea rax, [rbx + 1]
+    cmp rcx, rax
+    je .L11
+    test rcx, rcx
+    jne .L10
+    mov rcx, qword ptr [rsi + 24]
+    cmp rcx, 1
+    jne .L10
+    mov rcx, qword ptr [rsi + 32]
+    cmp rcx, rax
+    jne .L10
+    mov qword ptr [rsi + 24], 0
+    jmp .L12
+.L5:
+    mov rdx, rax
+    cmp ecx, 2
+    jne .L13
+    mov ecx, dword ptr [rsi + 4]
+    mov eax, 2
+    lock cmpxchg dword ptr [rbx], ecx
+    mov rax, rdx
+    jne .L14
+.L15:
+    lea rax, [rbx + 1]
+    mov qword ptr [rsi + 8], rax
+    jmp .L4
+.L6:
     mov qword ptr [rsi + 8], 0
-    mov edx, dword ptr [rsi]
-    test dl, 2
-    jne .L6
-    dec ecx
-    mov dword ptr [rbx], ecx
+    jmp .L14
+.L11:
+    mov qword ptr [rsi + 8], 0
+.L12:
+    mov ecx, dword ptr [rsi]
+    test cl, 2
+    jne .L8
+    mov dword ptr [rbx], 2
     add rsp, 16
     pop rbx
     ret
-.L6:
-    mov qword ptr [rsi + 8], rax
 .L8:
+    mov qword ptr [rsi + 8], rax
+.L10:
     mov rdi, rbx
     call qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::RawMutex>::release_outlined@GOTPCREL]
     add rsp, 16
     pop rbx
     ret
+.L13:
+    mov eax, ecx
+    and eax, 7
+    cmp eax, 6
+    mov rax, rdx
+    jne .L14
+    mov edi, ecx
+    or edi, 3
+    mov eax, ecx
+    lock cmpxchg dword ptr [rbx], edi
+    mov rax, rdx
+    jne .L14
+    lea rax, [rbx + 2]
+    mov dword ptr [rsi + 16], edi
+    mov qword ptr [rsi + 8], rax
+    jmp .L4
+.L14:
+    movzx edi, byte ptr [rbx + 4]
+    mov ecx, dword ptr [rsi]
+    mov edx, dword ptr [rbx]
+    test edx, edx
+    jne .L2
+    mov rdx, rax
+    sub dil, 1
+    jae .L16
+    mov rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::UNBIASED@GOTPCREL]
+    jmp .L17
+.L16:
+    movzx eax, dil
+    lea rax, [rax + 4*rax]
+    shl eax, 3
+    add rax, qword ptr [rip + <runtime_core_monitors::guard::raw_mutex::Site>::class::CLASSES@GOTPCREL]
+.L17:
+    movzx edi, byte ptr [rax + 36]
+    test cl, 2
+    mov rax, rdx
+    jne .L2
+    test dil, dil
+    je .L2
+    xor eax, eax
+    lock cmpxchg dword ptr [rbx], ecx
+    mov rax, rdx
+    jne .L2
+    mov qword ptr [rsi + 8], rbx
+    mov eax, dword ptr [rsi]
+    cmp eax, ecx
+    je .L4
+    mov qword ptr [rsi + 8], 0
+    mov rax, rdx
+    jmp .L2
+.L9:
+    cmp eax, 2
+    jne .L18
+    mov ecx, dword ptr [rsi + 4]
+    mov eax, 2
+    lock cmpxchg dword ptr [rbx], ecx
+    jne .L0
+    jmp .L15
+.L18:
+    mov ecx, eax
+    and ecx, 7
+    cmp ecx, 6
+    jne .L0
+    mov ecx, eax
+    or ecx, 3
+    lock cmpxchg dword ptr [rbx], ecx
+    jne .L0
+    lea rax, [rbx + 2]
+    mov dword ptr [rsi + 16], ecx
+    mov qword ptr [rsi + 8], rax
+    jmp .L4
 
 monitors__try_enter:
     mov rdi, qword ptr [rdi]
