@@ -76,11 +76,18 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// A manifest that depends on what the packaged `manifest` lists for its examples and tests.
+/// A manifest with wordfreq's other dependencies, at the versions in the packaged `manifest`.
 fn project_manifest(manifest: &str) -> String {
-    let tables = manifest
+    let is_needed = |table: &&str| {
+        ["encoding_rs]", "lexopt]"]
+            .iter()
+            .any(|it| table.starts_with(it))
+    };
+    let tables: String = manifest
         .split("\n[")
-        .filter_map(|table| table.strip_prefix("dev-"));
-    let tables: String = tables.map(|table| format!("[{table}\n")).collect();
+        .filter_map(|table| Some(table.split_once("dev-dependencies.")?.1))
+        .filter(is_needed)
+        .map(|table| format!("[dependencies.{table}\n"))
+        .collect();
     format!("[package]\nname = 'wordfreq'\nedition = '2024'\n{tables}[dependencies]\n")
 }
