@@ -314,7 +314,11 @@ fn objects_of_any_one_size_fill_three_quarters_of_the_limit() {
             }
             assert!(total >= bytes / 4 * 3, "{total} of {bytes}, by {size}");
             // Wasm cannot give back a page that it has touched.
-            assert!(cfg!(target_family = "wasm") || heap.stats().bytes_resident <= bytes);
+            let resident = heap.stats().bytes_resident;
+            assert!(
+                cfg!(target_family = "wasm") || resident <= bytes,
+                "{resident} resident of {bytes}, by {size}"
+            );
         }
     }
 }
