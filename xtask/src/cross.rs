@@ -66,11 +66,17 @@ impl Target {
     fn test(&self, sh: &Shell, args: &[&str]) -> Result<()> {
         let Tools {
             linker,
-            runner,
+            mut runner,
             flags,
         } = self.tools(sh)?;
+        // Tests that compile and run C programs find the linker and the emulator in these.
+        let prefix = format!("CARGO_TARGET_{}", self.triple.replace('-', "_")).to_uppercase();
+        let mut variables = Vec::from_iter(linker.map(|it| (format!("{prefix}_LINKER"), it)));
+        if matches!(self.runner, Qemu(..)) && !runner.is_empty() {
+            variables.push((format!("{prefix}_RUNNER"), runner.join(" ")));
+            runner.clear();
+        }
         let settings = [
-            linker.map(|linker| format!("linker={linker:?}")),
             (!runner.is_empty()).then(|| format!("runner={runner:?}")),
             Some(format!("rustflags={flags:?}")),
             Some(format!("rustdocflags={flags:?}")),
@@ -89,6 +95,7 @@ impl Target {
             sh,
             "cargo test --target-dir {dir} {target...} {settings...} {args...}"
         )
+        .envs(variables)
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUNTIME_CORE_EXPECT_TARGET", self.expect)
         // One backtrace takes most of a minute under qemu-sparc64.
