@@ -10,7 +10,7 @@ mod vm;
 
 use lexopt::prelude::*;
 use runtime_core::Config;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, thread};
 
@@ -38,18 +38,26 @@ fn arguments() -> Result<(PathBuf, Config), lexopt::Error> {
     Ok((path.ok_or("no file was given")?, config))
 }
 
+/// Returns the file's text with `\n` for each line end, so that a comment ends, and a string has
+/// the same value, wherever the file was saved.
+fn read(path: &Path) -> Result<String, String> {
+    let name = path.display();
+    let bytes = fs::read(path).map_err(|_| format!("Could not open file \"{name}\"."))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        (_, encoding, true) => Err(format!(
+            "File \"{name}\" is not valid {}. Save it as UTF-8.",
+            encoding.name()
+        )),
+    }
+}
+
 /// An error is an exit code and its message.
 fn run() -> Result<(), (u8, String)> {
     let (path, config) = arguments().map_err(|error| (BAD_USAGE, format!("{error}\n{USAGE}")))?;
-    let unreadable = |_| {
-        (
-            UNREADABLE,
-            format!("Could not open file \"{}\".", path.display()),
-        )
-    };
-    let source = fs::read(&path).map_err(unreadable)?;
+    let source = read(&path).map_err(|message| (UNREADABLE, message))?;
     let (script, names) = {
-        let tree = syntax::parse(&String::from_utf8_lossy(&source));
+        let tree = syntax::parse(&source);
         let tree = tree.map_err(|errors| (COMPILE_ERROR, errors.join("\n")))?;
         (compiler::compile(&tree), tree.names)
     };

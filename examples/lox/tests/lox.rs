@@ -37,7 +37,7 @@ fn lox(arguments: &[&str]) -> Outcome {
     }
 }
 
-fn run_with(options: &[&str], source: &str) -> Outcome {
+fn run_with(options: &[&str], source: impl AsRef<[u8]>) -> Outcome {
     static FILES: AtomicUsize = AtomicUsize::new(0);
     let name = format!("{}-{}.lox", process::id(), FILES.fetch_add(1, Relaxed));
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -189,8 +189,8 @@ fn calls_nest_sixty_four_deep() {
 #[test]
 fn each_limit_is_exactly_the_books() {
     let check = |most: usize, error: &str, program: &dyn Fn(usize) -> String| {
-        assert_eq!(run_with(&[], &program(most)), outcome("", "", 0), "{error}");
-        let beyond = run_with(&[], &program(most + 1));
+        assert_eq!(run_with(&[], program(most)), outcome("", "", 0), "{error}");
+        let beyond = run_with(&[], program(most + 1));
         assert!(
             beyond.code == Some(65) && beyond.errors.ends_with(error),
             "{beyond:?}"
@@ -236,7 +236,7 @@ fn deep_nesting_is_an_error_and_not_a_crash() {
         "fun f(){",
         "class A{f(){",
     ] {
-        let ended = run_with(&[], &format!("{{ var a; {}", piece.repeat(100_000)));
+        let ended = run_with(&[], format!("{{ var a; {}", piece.repeat(100_000)));
         assert!(
             ended.code == Some(65) && ended.errors.ends_with("Too much nesting."),
             "{piece}"
@@ -280,6 +280,34 @@ fn a_full_heap_is_a_runtime_error() {
         let full = outcome("", "Out of memory.\n[line 1] in script", 70);
         assert_eq!(run_with(&["--heap", "4"], source), full);
     }
+}
+
+#[test]
+fn byte_order_marks_and_line_ends_make_no_difference() {
+    let source = "// A comment.\nprint \"é\n😀\" == \"é\" + \"\n😀\";\nprint \"é\n.\";\n-nil;";
+    let expected = outcome(
+        "true\né\n.",
+        "Operand must be a number.\n[line 7] in script",
+        70,
+    );
+    let marked = format!("\u{FEFF}{source}");
+    let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();
+    for bytes in [
+        source.replacen('\n', "\r\n", 2).into_bytes(),
+        source.replace('\n', "\r").into_bytes(),
+        marked.clone().into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        assert_eq!(run_with(&[], bytes), expected);
+    }
+}
+
+#[test]
+fn a_file_in_another_encoding_is_refused() {
+    let ended = run_with(&[], b"print \"caf\xE9\";");
+    assert_eq!((&*ended.output, ended.code), ("", Some(74)));
+    assert!(ended.errors.contains("is not valid UTF-8"), "{ended:?}");
 }
 
 #[test]
