@@ -247,6 +247,18 @@ fn deep_nesting_is_an_error_and_not_a_crash() {
 }
 
 #[test]
+fn chains_inside_chains_add_up_to_too_much_nesting() {
+    for link in ["+a", "!=a", "()"] {
+        let chains = format!("{})", link.repeat(4000)).repeat(300);
+        let ended = run_with(&[], format!("{{ var a; {}a{chains}; }}", "(".repeat(300)));
+        assert!(
+            ended.code == Some(65) && ended.errors.ends_with("Too much nesting."),
+            "{link}: {ended:?}"
+        );
+    }
+}
+
+#[test]
 fn a_class_may_have_more_fields_than_slots() {
     let assign = |from| repeated(100, "", |at| format!("this.f{0} = {0};", from + at));
     let [a, b, c] = [0, 100, 200].map(assign);

@@ -38,8 +38,10 @@ impl Parser<'_> {
         self.operand(Precedence::Assignment)
     }
 
-    pub fn node(&self, form: Form) -> Expression {
-        Expression::new(form, self.previous.line)
+    pub fn node(&mut self, form: Form) -> Expression {
+        let node = Expression::new(form, self.previous.line);
+        self.check_height(node.height);
+        node
     }
 
     /// Parses an expression whose operators bind at least as tightly as `least`.
@@ -52,7 +54,6 @@ impl Parser<'_> {
             };
             while Precedence::of_infix(parser.current.text).is_some_and(|it| it >= least) {
                 parser.advance();
-                parser.deepen();
                 let form = parser.infix(left, can_assign);
                 left = parser.node(form);
             }

@@ -67,19 +67,22 @@ impl Parser<'_> {
         }
     }
 
-    /// Goes one level down the tree, until the enclosing [`nested`](Self::nested) returns.
-    pub fn deepen(&mut self) {
-        self.nesting += 1;
-        if self.nesting > NESTING {
+    /// Checks that a tree of this height fits below the level that is being parsed.
+    ///
+    /// The parser's own depth is not enough to go by: it reads `a + b + c` in a loop, and each
+    /// operator pushes all that came before it one level down.
+    pub fn check_height(&mut self, height: usize) {
+        if self.nesting + height > NESTING {
             self.abandon("Too much nesting.");
         }
     }
 
+    /// Parses one level further down the tree.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.nesting;
-        self.deepen();
+        self.nesting += 1;
+        self.check_height(0);
         let tree = parse(self);
-        self.nesting = outer;
+        self.nesting -= 1;
         tree
     }
 }

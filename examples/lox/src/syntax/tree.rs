@@ -80,6 +80,8 @@ pub struct Expression {
     pub line: u32,
     /// Whether evaluating it may assign to a local variable.
     pub assigns: bool,
+    /// How many levels of the tree are below it.
+    pub height: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,29 +137,38 @@ pub enum Form {
     },
 }
 
+impl Form {
+    fn operands(&self) -> impl Iterator<Item = &Expression> {
+        let (first, rest): (_, &[Expression]) = match self {
+            Self::Literal(_)
+            | Self::Number(_)
+            | Self::String(_)
+            | Self::Variable(_)
+            | Self::This(_) => (None, &[]),
+            Self::Assign(_, it) | Self::Not(it) | Self::Negate(it) | Self::Get(it, _) => {
+                (Some(it), &[])
+            }
+            Self::Arithmetic(_, left, right)
+            | Self::Compare(_, left, right)
+            | Self::Logical { left, right, .. }
+            | Self::Set(left, _, right) => (Some(left), std::slice::from_ref(right)),
+            Self::Call(callee, arguments) | Self::Invoke(callee, _, arguments) => {
+                (Some(callee), arguments)
+            }
+            Self::Super { arguments, .. } => (None, arguments.as_deref().unwrap_or_default()),
+        };
+        first.into_iter().chain(rest)
+    }
+}
+
 impl Expression {
     pub fn new(form: Form, line: u32) -> Self {
-        let assigns = match &form {
-            Form::Literal(_)
-            | Form::Number(_)
-            | Form::String(_)
-            | Form::Variable(_)
-            | Form::This(_) => false,
-            Form::Assign(Variable::Local(_), _) => true,
-            Form::Assign(_, it) | Form::Not(it) | Form::Negate(it) | Form::Get(it, _) => it.assigns,
-            Form::Arithmetic(_, left, right)
-            | Form::Compare(_, left, right)
-            | Form::Logical { left, right, .. }
-            | Form::Set(left, _, right) => left.assigns || right.assigns,
-            Form::Call(callee, arguments) | Form::Invoke(callee, _, arguments) => {
-                callee.assigns || arguments.iter().any(|it| it.assigns)
-            }
-            Form::Super { arguments, .. } => arguments.iter().flatten().any(|it| it.assigns),
-        };
         Self {
-            form: Box::new(form),
             line,
-            assigns,
+            assigns: matches!(form, Form::Assign(Variable::Local(_), _))
+                || form.operands().any(|it| it.assigns),
+            height: form.operands().map(|it| it.height + 1).max().unwrap_or(0),
+            form: Box::new(form),
         }
     }
 }
