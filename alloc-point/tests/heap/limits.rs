@@ -3,6 +3,7 @@
 use runtime_core_alloc_point::{Config, Error, Heap, Mutator, Pool};
 
 use crate::host::{KIB, MIB, Object, SLOWNESS, Slot, Tables, heap, limit, scaled};
+use crate::watched::{store, watched};
 
 /// Adds objects to a list until there is no room, and returns their total size.
 fn fill(mutator: &mut Mutator<Tables>, list: &Slot, mut size: impl FnMut() -> usize) -> usize {
@@ -265,5 +266,33 @@ fn many_heaps_without_limits_coexist() {
         heap.collect().unwrap();
         heap.host().roots[0].get().unwrap().check(id);
         assert_eq!(heap.stats().collections, 1);
+    }
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn objects_of_any_one_size_fill_three_quarters_of_the_limit() {
+    for bytes in [MIB, 16 * MIB] {
+        let sizes = std::iter::successors(Some(24), |size| {
+            Some((size * 9 / 7usize).next_multiple_of(8))
+        });
+        let edges = (11..18).map(|bits| (1 << bits) + 16);
+        for size in sizes.take_while(|&size| size < bytes / 6).chain(edges) {
+            let heap = watched(1, limit(bytes));
+            let (list, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+            let mut total = 0;
+            while let Ok(object) = Object::try_new(&mut mutator, 1, 1, size) {
+                store(&mutator, object, 0, list.get());
+                list.set(Some(object));
+                total += size;
+            }
+            assert!(total >= bytes / 4 * 3, "{total} of {bytes}, by {size}");
+            // Wasm cannot give back a page that it has touched.
+            let resident = heap.stats().bytes_resident;
+            assert!(
+                cfg!(target_family = "wasm") || resident <= bytes,
+                "{resident} resident of {bytes}, by {size}"
+            );
+        }
     }
 }

@@ -3,14 +3,17 @@
 #![cfg(not(loom))]
 
 mod arena;
-mod generations;
 mod graphs;
 mod host;
 mod limits;
+mod marking;
+mod minor;
+mod pacing;
 mod protocol;
 #[cfg(all(unix, feature = "signals", not(miri)))]
 mod registers;
 mod roots;
+mod sharing;
 #[cfg(all(unix, feature = "signals", not(miri)))]
 mod signals;
 mod threads;

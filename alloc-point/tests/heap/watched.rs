@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use runtime_core_alloc_point::{
-    Config, Format, Heap, Host, Mutator, Progress, Scope, Survivors, Tracer, WeakTracer,
+    Config, Error, Format, Heap, Host, Mutator, Progress, Scope, Survivors, Tracer, WeakTracer,
 };
 
-use crate::host::{Object, Slot, Tables};
+use crate::host::{Object, Slot, Tables, size_for};
 
 #[derive(Debug)]
 pub(crate) struct Watched {
@@ -66,6 +66,40 @@ pub(crate) fn store(
 /// Runs slices until a whole marking cycle has begun and ended.
 pub(crate) fn cycle(mutator: &mut Mutator<Watched>) {
     while mutator.collect_slice().unwrap() == Progress::Unfinished {}
+}
+
+/// Scales a count down where the tests are interpreted.
+pub(crate) const fn many(count: usize) -> usize {
+    if cfg!(miri) { count / 500 } else { count }
+}
+
+pub(crate) fn link(mutator: &mut Mutator<Watched>, id: usize) -> Object {
+    Object::new(mutator, id as u64, 2, size_for(2, 0))
+}
+
+/// Puts `count` new links on a list.
+pub(crate) fn build(mutator: &mut Mutator<Watched>, list: &Slot, count: usize) {
+    for id in 0..count {
+        let object = link(mutator, id);
+        store(mutator, object, 0, list.get());
+        list.set(Some(object));
+    }
+}
+
+/// An array of nulls that no minor collection scans.
+pub(crate) fn blank_array(mutator: &mut Mutator<Watched>, length: usize) -> Object {
+    let size = size_for(length, 0);
+    // SAFETY: with an id of zero, the header is all that it needs.
+    let array = Object(unsafe { mutator.zeroed(size) }.unwrap());
+    array.set_header(size, length);
+    array
+}
+
+pub(crate) fn missed_barrier(mutator: &mut Mutator<Watched>) -> Option<usize> {
+    match mutator.verify() {
+        Err(Error::Corrupt { address, problem }) if problem.contains("barrier") => Some(address),
+        result => result.map(|()| None).unwrap(),
+    }
 }
 
 impl Watched {

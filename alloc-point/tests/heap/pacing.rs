@@ -1,0 +1,149 @@
+//! When pauses come, and whether they keep up with the program.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use runtime_core_alloc_point::{Config, Error, Mutator, Pool};
+
+use crate::host::{KIB, MIB, Object, limit, size_for};
+use crate::watched::{Watched, blank_array, build, link, store, watched};
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn old_garbage_is_reclaimed_with_no_whole_collection() {
+    const LIVE: usize = 16 * MIB;
+    for (size, config) in [
+        (64, Config::default()),
+        (2000, limit(LIVE * 3 / 2)),
+        (300 * KIB, Config::default()),
+    ] {
+        let heap = watched(1, config);
+        let (count, mut mutator) = (LIVE / size, heap.attach("main"));
+        let table = blank_array(&mut mutator, count.max(5000));
+        heap.host().tables.roots[0].set(Some(table));
+        let (mut random, mut peak) = (fastrand::Rng::with_seed(1), 0);
+        for step in 0..8 * count {
+            let index = if step < count {
+                step
+            } else {
+                random.usize(..count)
+            };
+            let object = Object::new(&mut mutator, index as u64, 0, size);
+            store(&mutator, table, index, Some(object));
+            if step % (count / 50) == 0 {
+                peak = peak.max(heap.stats().bytes_resident);
+            }
+        }
+        (0..count).for_each(|index| table.get(index).unwrap().check(index as u64));
+        let stats = heap.stats();
+        assert!(
+            stats.whole_collections == 0 && stats.marking_cycles >= 3,
+            "{stats:?}"
+        );
+        assert!(peak < 2 * LIVE + 24 * MIB, "{peak} {stats:?}");
+    }
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn large_objects_do_not_outrun_the_marking() {
+    const LIVE: usize = 16 * MIB;
+    for (size, may_collect) in [(2 * MIB, false), (500 * KIB, true)] {
+        let heap = watched(2, Config::default());
+        let (roots, mut mutator) = (&heap.host().tables.roots, heap.attach("main"));
+        build(&mut mutator, &roots[0], LIVE / size_for(2, 0));
+        for _ in 0..300 * MIB / size {
+            // SAFETY: with no references, the header is all that an object needs.
+            let buffer = Object(
+                unsafe {
+                    if may_collect {
+                        mutator.refill(size)
+                    } else {
+                        mutator.take(size)
+                    }
+                }
+                .unwrap(),
+            );
+            buffer.set_header(size, 0);
+            roots[1].set(Some(buffer));
+            mutator.poll();
+            let stats = heap.stats();
+            assert!(
+                stats.bytes_resident < 2 * (LIVE + size) + 28 * MIB,
+                "{stats:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn memory_outside_the_heap_brings_collections_on() {
+    let heap = watched(0, Config::default());
+    let mut mutator = heap.attach("main");
+    for _ in 0..20 {
+        mutator.charge(MIB);
+        mutator.poll();
+    }
+    mutator.charge(usize::MAX);
+    mutator.poll();
+    let stats = heap.stats();
+    assert!(
+        stats.minor_collections >= 10 && stats.marking_cycles > 0,
+        "{stats:?}"
+    );
+}
+
+#[test]
+fn allocation_that_cannot_collect_asks_for_a_poll_before_it_gives_up() {
+    let heap = watched(1, limit(256 * KIB));
+    let (root, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+    let attempt = |mutator: &Mutator<Watched>, count: usize| {
+        // SAFETY: each is initialised at once.
+        let mut make = |_| unsafe {
+            mutator
+                .take(40 * KIB)
+                .map(|at| Object(at).set_header(40 * KIB, 0))
+        };
+        (0..count).try_for_each(&mut make)
+    };
+    let size = 40 * KIB;
+    root.set(Some(link(&mut mutator, 1)));
+    let before = root.get();
+    assert_eq!(attempt(&mutator, 4), Ok(()));
+    assert!(mutator.is_poll_due());
+    assert_eq!(attempt(&mutator, 4), Err(Error::PollNeeded { size }));
+    assert_eq!((root.get(), heap.stats().collections), (before, 0));
+    mutator.poll();
+    assert_eq!(attempt(&mutator, 4), Ok(()));
+    mutator.poll();
+
+    assert_eq!(attempt(&mutator, 7), Err(Error::PollNeeded { size }));
+    mutator.poll();
+    mutator.poll();
+    assert_eq!(attempt(&mutator, 7), Err(Error::OutOfMemory { size }));
+    // The program gives up, and what it asks for later is a new matter.
+    mutator.poll();
+    assert_eq!(attempt(&mutator, 7), Err(Error::PollNeeded { size }));
+    mutator.poll();
+    assert_eq!(attempt(&mutator, 5), Ok(()));
+}
+
+#[test]
+fn a_stop_sends_the_next_allocation_to_a_poll() {
+    let heap = watched(0, Config::default());
+    let mut mutator = heap.attach("main");
+    link(&mut mutator, 1);
+    thread::scope(|scope| {
+        scope.spawn(|| drop(heap.world().stop()));
+        // SAFETY: the point's limit is an atomic word.
+        let limit = unsafe {
+            &*std::ptr::from_ref(mutator.point())
+                .byte_add(runtime_core_alloc_point::AllocationPoint::LIMIT_OFFSET)
+                .cast::<std::sync::atomic::AtomicUsize>()
+        };
+        while limit.load(Relaxed) != 0 {
+            thread::yield_now();
+        }
+        link(&mut mutator, 2).check(2);
+    });
+}
