@@ -1,11 +1,11 @@
 //! The memory of each thread's stack of tagged values.
 //!
 //! ```text
-//! 0                          floor            len           end
+//! 0                        watermark          len           end
 //! | unchanged since the pause | may be written |  free slots |
 //! ```
 //!
-//! A pause moves `floor` and `end` to `len`. The bounds checks of a push, pop or store then fail,
+//! A pause moves `watermark` and `end` to `len`. The bounds checks of a push, pop or store then fail,
 //! and their slow paths tell the collector what changes. So the fast paths need no barrier, and a
 //! minor collection looks at no idle stack, and at no deep part of a busy one.
 
@@ -19,9 +19,9 @@ use std::mem::{self, MaybeUninit};
 use std::ops::{Deref, Range};
 use std::ptr::{self, NonNull};
 
-/// The unit in which the floor drops, and in which stores far below it are recorded.
+/// The unit in which the watermark drops, and in which stores far below it are recorded.
 const CARD: usize = 64;
-/// A store this close to the floor lowers it, since it is to one of the latest frames.
+/// A store this close to the watermark lowers it, since it is to one of the latest frames.
 const NEAR: usize = 4 * CARD;
 const DEFAULT_LIMIT: usize = 1 << 24;
 /// Memory for up to this many slots is never given back.
@@ -40,7 +40,7 @@ enum Growth {
 pub(crate) struct Slots {
     base: Cell<*mut Word>,
     len: Cell<usize>,
-    floor: Cell<usize>,
+    watermark: Cell<usize>,
     end: Cell<usize>,
     limit: Cell<usize>,
     /// What `base` points to.
@@ -48,7 +48,7 @@ pub(crate) struct Slots {
     /// Whether a frame may point into the memory, which then cannot move until `settle`.
     is_lent: Cell<bool>,
     growth: Cell<Growth>,
-    /// A bit for each card that was written while it was far below the floor.
+    /// A bit for each card that was written while it was far below the watermark.
     cards: RefCell<Vec<u64>>,
     /// Whether it is in `Stacks::written`.
     is_written: Cell<bool>,
@@ -107,7 +107,7 @@ impl Slots {
     #[inline(always)]
     pub(crate) fn pop(&self) -> Option<Word> {
         let len = self.len();
-        if len == self.floor.get() {
+        if len == self.watermark.get() {
             self.lower_floor(len.checked_sub(1)?);
         }
         self.len.set(len - 1);
@@ -117,7 +117,7 @@ impl Slots {
 
     #[inline(always)]
     pub(crate) fn truncate(&self, len: usize) {
-        if len < self.floor.get() {
+        if len < self.watermark.get() {
             self.lower_floor(len);
         }
         self.len.set(self.len().min(len));
@@ -131,7 +131,7 @@ impl Slots {
         if index >= length {
             return Err(Error::OutOfBounds { index, length });
         }
-        if index < self.floor.get() {
+        if index < self.watermark.get() {
             self.note_store(index);
         }
         // SAFETY: in bounds.
@@ -146,7 +146,7 @@ impl Slots {
         if end > length {
             return Err(Error::OutOfBounds { index: end, length });
         }
-        if start < self.floor.get() {
+        if start < self.watermark.get() {
             self.lower_floor(start);
         }
         self.is_lent.set(true);
@@ -214,13 +214,13 @@ impl Slots {
     #[inline(never)]
     fn lower_floor(&self, index: usize) {
         self.mark_written();
-        self.floor.set(index - index % CARD);
+        self.watermark.set(index - index % CARD);
     }
 
     #[cold]
     #[inline(never)]
     fn note_store(&self, index: usize) {
-        if self.floor.get() - index <= NEAR {
+        if self.watermark.get() - index <= NEAR {
             return self.lower_floor(index);
         }
         self.mark_written();
@@ -240,17 +240,17 @@ impl Slots {
 
     /// Passes `visit` each range that may have been written since the last call.
     fn take_written(&self, mut visit: impl FnMut(Range<usize>)) {
-        let (len, floor) = (self.len(), self.floor.get());
+        let (len, watermark) = (self.len(), self.watermark.get());
         for (index, word) in self.cards.borrow_mut().iter_mut().enumerate() {
             let mut bits = mem::take(word);
             while bits != 0 {
                 let start = (index * u64::BITS as usize + bits.trailing_zeros() as usize) * CARD;
-                visit(start..floor.min(start + CARD));
+                visit(start..watermark.min(start + CARD));
                 bits &= bits - 1;
             }
         }
-        visit(floor..len);
-        self.floor.set(len);
+        visit(watermark..len);
+        self.watermark.set(len);
         self.end.set(len);
         self.is_written.set(false);
     }
@@ -296,7 +296,7 @@ impl OwnedStack {
         let slots = Box::leak(Box::new(Slots {
             base: Cell::new(ptr::dangling_mut()),
             len: Cell::new(0),
-            floor: Cell::new(0),
+            watermark: Cell::new(0),
             end: Cell::new(0),
             limit: Cell::new(DEFAULT_LIMIT),
             memory: RefCell::default(),
