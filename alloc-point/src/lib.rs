@@ -1,8 +1,11 @@
 //! Garbage-collector allocation points and a generational heap.
 //!
 //! An [`AllocationPoint`] lets one thread allocate by bumping a pointer, with no atomic
-//! read-modify-write and no hardware fence on x86, while a collector may *flip* it at any
-//! instruction. A [`Pool`] gives the point its memory and carries the calls that allocate.
+//! read-modify-write and no hardware fence on x86. A collector may *flip* the point at any
+//! instruction, to learn which objects are finished, and an unfinished one is then built again. A
+//! [`Pool`] gives the point its memory, and has the methods that allocate.
+//!
+//! Each item in this table has an example on its page.
 //!
 //! | To | Use |
 //! |---|---|

@@ -8,6 +8,17 @@
 //! move, it implements [`Host`] and calls [`Monitors::relocate`] from its collector. Generated code
 //! inlines the fast paths with the help of [`layout`].
 //!
+//! ```
+//! use runtime_core_monitors::{Class, LockWord, Monitors, Stationary};
+//!
+//! let (monitors, class, word) = (Monitors::new(), Class::new(), LockWord::new());
+//! let mut owner = monitors.attach("main")?;
+//! owner.enter(&mut Stationary(&word, &class));
+//! owner.notify_all(&word)?;
+//! owner.exit(&word)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! Ordinary Rust uses [`Monitor`], which needs no set-up.
 //!
 //! Any lock can end in a wait, so the crate is empty without its default feature, `std`.

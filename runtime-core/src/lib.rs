@@ -2,7 +2,7 @@
 //! allocation points, object monitors, and array and string kernels.
 //!
 //! Take one part or several, each behind the feature of its name, or take the default feature,
-//! `runtime`, which joins them into a safe object model. Start there with `Runtime`.
+//! `runtime`, which joins them into a safe object model with a generational, moving collector.
 //!
 //! | Feature | Gives |
 //! |---|---|
@@ -11,13 +11,17 @@
 //! | `heap` | Allocation points and the built-in collector |
 //! | `monitors` | Java monitors in a 32-bit word, and `Monitor<T>` |
 //! | `intrinsics` | Array and string kernels |
-//! | `runtime` | All four, and classes, objects, arrays and strings |
+//! | `runtime` | All of those, as classes, objects, arrays, strings, tagged values and weak references |
 //! | `abi` | Offsets and `extern "C"` helpers, for a JIT or C |
 //! | `std` | Safepoints, and the other conveniences that need an operating system |
 //! | `signals` | Threads that the heap stops by signal, on Unix |
-//! | `lock_api` | A raw mutex for the `lock_api` crate |
+//! | `lock_api` | A raw mutex for version 0.5 of the `lock_api` crate |
 //! | `tracing` | Spans and events on the slow paths |
-
+//!
+#![cfg_attr(
+    all(feature = "runtime", not(loom)),
+    doc = include_str!("runtime/overview.md")
+)]
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -42,6 +46,7 @@ pub use runtime::*;
 #[doc = include_str!("../../docs/adopting.md")]
 #[doc = include_str!("../../docs/intrinsics.md")]
 #[doc = include_str!("../../docs/barriers.md")]
+#[doc = include_str!("../../docs/heap.md")]
 #[doc = include_str!("../../docs/monitors.md")]
 #[doc = include_str!("../../docs/threads.md")]
 #[doc = include_str!("../../docs/runtime.md")]

@@ -180,6 +180,15 @@ impl fmt::Debug for Stack<'_> {
 /// Some adjacent values of a [`Stack`], from [`Stack::frame`].
 ///
 /// If they are popped meanwhile it stays safe to use, and sees whatever is pushed in their place.
+/// It cannot be kept across a poll, at which the stack's memory may move.
+///
+/// ```compile_fail,E0502
+/// fn stale(m: &mut runtime_core::Mutator) -> bool {
+///     let frame = m.stack().frame(0, 1).unwrap();
+///     m.poll();
+///     frame.get(0).is_some()
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Frame<'m> {
     /// Each slot has been written since the last pause, or was traced in it.
