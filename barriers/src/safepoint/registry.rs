@@ -41,6 +41,8 @@ pub(super) struct Member {
     pub(super) record: Arc<Record>,
     pub(super) tag: Option<u64>,
     pub(super) ring: Option<Ring>,
+    /// Where it waits for its turn as a requester.
+    turn: Arc<Condvar>,
 }
 
 impl fmt::Debug for Member {
@@ -73,17 +75,25 @@ pub(super) struct Registry {
 /// Membership.
 impl Registry {
     pub(super) fn add(&mut self, record: Arc<Record>) {
-        let (id, tag, ring) = (record.id, None, None);
-        self.members.insert(id, Member { record, tag, ring });
+        let member = Member {
+            record,
+            tag: None,
+            ring: None,
+            turn: Arc::default(),
+        };
+        self.members.insert(member.record.id, member);
         // A thread that parks or resumes must not allocate: a signal may hold `malloc`'s owner.
         let inactive = self.members.len().saturating_sub(self.active.len());
         self.active.reserve(inactive);
+        // Nor must one that queues, since a collector asks for a stop when memory is short.
+        self.queue.reserve(self.members.len());
     }
 
     /// Forgets a thread that is not active.
     pub(super) fn remove(&mut self, thread: ThreadId) -> (Option<Member>, Option<Waker>) {
         if self.active.capacity() / 4 > self.members.len() {
             self.active.shrink_to(2 * self.members.len());
+            self.queue.shrink_to(self.queue.len() + self.members.len());
         }
         (self.members.remove(&thread), self.wakers.remove(&thread))
     }
@@ -176,7 +186,13 @@ impl Registry {
 
     /// Returns what the requester waits on until [`is_turn_of`](Self::is_turn_of) it.
     pub(super) fn enqueue(&mut self, requester: Option<ThreadId>) -> Arc<Condvar> {
-        let turn = Arc::new(Condvar::new());
+        let turn = match requester.and_then(|id| self.members.get(&id)) {
+            Some(member) => member.turn.clone(),
+            None => {
+                self.queue.reserve(self.members.len() + 1);
+                Arc::default()
+            }
+        };
         let theirs = turn.clone();
         self.queue.push_back(Queued { requester, turn });
         theirs
@@ -265,7 +281,7 @@ impl Registry {
         for thread in gone.map(|record| record.id).collect::<Vec<_>>() {
             mem::forget(self.remove(thread));
         }
-        mem::forget(mem::take(&mut self.queue));
+        self.queue.drain(..).for_each(mem::forget);
         self.parked = 0;
     }
 }

@@ -1,8 +1,10 @@
 //! What a stop does not do. `sandbox.rs` checks that it runs no needless heavy fence.
 
-use runtime_core_barriers::safepoint::World;
+use super::await_state;
+use runtime_core_barriers::safepoint::{ThreadState, World};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::time::Duration;
 
 thread_local! {
     static ALLOCATED: Cell<usize> = const { Cell::new(0) };
@@ -43,4 +45,21 @@ fn a_waiting_task_is_small_and_neither_stops_nor_resuming_allocate() {
         tasks.iter_mut().for_each(|task| task.unblocked(|_| ()));
     }
     assert_eq!(ALLOCATED.get(), full);
+}
+
+/// A collector asks for its stop when memory is short.
+#[test]
+fn an_attached_thread_waits_for_its_turn_without_allocating() {
+    let world = World::new();
+    let (idle, mut me) = (world.attach_blocked("idle"), world.attach("me"));
+    let (id, first) = (me.id(), world.handshake(idle.id(), Duration::MAX).unwrap());
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            await_state(&world, id, ThreadState::Requesting);
+            drop(first);
+        });
+        let before = ALLOCATED.get();
+        drop(me.stop_others());
+        assert_eq!(ALLOCATED.get(), before);
+    });
 }
