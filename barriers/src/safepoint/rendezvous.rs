@@ -5,10 +5,10 @@ use super::registry::{Registry, Request};
 use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard, cores};
 use core::mem;
 use core::ops::{Deref, DerefMut};
-use core::task::Waker;
 use core::time::Duration;
 // Not the shim: the phase is only a hint for those who spin, and they take the lock afterwards.
 use portable_atomic::{AtomicU8, Ordering::Relaxed};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How long a requester waits for polls before it runs a heavy fence, which would take longer.
 pub(super) const SPIN_FOR_POLLS: Duration = Duration::from_micros(2);
@@ -176,7 +176,10 @@ impl Locked<'_> {
         if let Some(resumed) = resumed {
             resumed.notify_all();
         }
-        tasks.into_values().for_each(Waker::wake);
+        for task in tasks.into_values() {
+            // One executor's panic must not leave the other tasks asleep.
+            _ = catch_unwind(AssertUnwindSafe(|| task.wake()));
+        }
     }
 
     /// For a child of `fork`, in which the sleepers do not exist.

@@ -88,6 +88,28 @@ fn a_task_that_a_stop_holds_is_woken_through_its_latest_waker() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
+fn a_waker_that_panics_keeps_no_other_task_asleep() {
+    struct Panics(Volatile<u32>);
+
+    impl Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            self.0.add(1);
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+
+    let (world, wakes) = (World::new(), Arc::new(Panics(Volatile::new(0))));
+    let (stop, waker) = (world.stop(), Waker::from(wakes.clone()));
+    let mut tasks = [(); 2].map(|()| world.attach_blocked("task"));
+    for task in &mut tasks {
+        _ = task.poll_leave_blocked(&mut Context::from_waker(&waker));
+    }
+    drop(stop);
+    assert_eq!(wakes.0.load(), 2);
+}
+
+#[test]
 fn a_running_task_yields_to_a_stop_by_blocking() {
     let world = World::new();
     let mut task = world.attach("task");

@@ -217,3 +217,35 @@ fn a_wait_that_a_stop_kept_from_beginning_leaves_the_lock_held() {
     });
     assert_eq!(now(task.run(|m| m.exit(&object))), Ok(()));
 }
+
+#[test]
+#[cfg_attr(panic = "abort", ignore = "unwinds")]
+fn a_waker_that_panics_at_the_end_of_a_stop_harms_no_other_task() {
+    struct Panics;
+
+    impl std::task::Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+
+    let (runtime, mut m, object) = start(Config::default());
+    let [mut first, mut second, mut dropped] = [(); 3].map(|()| runtime.task("task").unwrap());
+    now(dropped.enter(&object));
+    let wakes = Arc::new(Wakes::default());
+    let wakers = [Waker::from(Arc::new(Panics)), wakes.clone().into()];
+    let mut runs = [&mut first, &mut second].map(|task| Box::pin(task.run(|_| ())));
+    let collected = thread::scope(|scope| {
+        let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
+        until(|| m.is_poll_due());
+        for (run, waker) in runs.iter_mut().zip(&wakers) {
+            _ = run.as_mut().poll(&mut Context::from_waker(waker));
+        }
+        drop(dropped);
+        m.blocked(|| collector.join().is_ok())
+    });
+    assert_eq!(
+        (collected, wakes.0.load(SeqCst), m.try_enter(&object)),
+        (true, 1, true)
+    );
+}

@@ -9,6 +9,7 @@ use barriers::safepoint::Participant;
 use barriers::sync::Mutex;
 use std::any::Any;
 use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
@@ -90,10 +91,11 @@ impl Wake for Delayed {
     fn wake(self: Arc<Self>) {
         let tasks = mem::take(&mut *self.0.lock());
         for task in tasks {
-            match task {
+            // One executor's panic must not leave the other tasks asleep, or their locks held.
+            _ = catch_unwind(AssertUnwindSafe(|| match task {
                 Waiter::Pending(waker) => waker.wake(),
                 Waiter::Ended(identity, pool) => pool.retire(identity),
-            }
+            }));
         }
     }
 }
