@@ -122,6 +122,8 @@ impl<T: ?Sized> TaskGuard<'_, T> {
     }
 
     /// Like [`wait`](Self::wait), but for at most `timeout` before it queues for the lock.
+    ///
+    /// In the child of a `fork`, poll an inherited future again, or its timeout may not wake it.
     pub async fn wait_timeout(self, timeout: Duration) -> (Self, Wake) {
         let wake = self.wait_for(Some(timeout)).await;
         (self, wake)

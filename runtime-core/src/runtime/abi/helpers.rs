@@ -11,6 +11,7 @@ use std::ffi::c_void;
 ///
 /// None unwinds. Only those that say so may collect, which moves objects: afterwards a reference is
 /// good only if a scanner, a root or a pin kept it. Each runs the write barrier for its own stores.
+/// The rest do not poll, so copy or fill many megabytes in pieces, and poll in between.
 ///
 /// # Safety
 /// Each pointer is null, which is reported, or valid. One system thread at a time uses a `thread`.

@@ -226,6 +226,8 @@ impl<'m> Ref<'m, Str> {
 
     /// A new string: this one, and then `other`. It copies each unit once, and never collects.
     ///
+    /// It does not poll either, so a collection that another thread wants waits for the whole copy.
+    ///
     /// ```
     /// # let m = runtime_core::Runtime::new(Default::default())?.attach("main")?;
     /// let name = m.alloc_string("Łódź")?.concat(m.alloc_string(" Kaliska")?)?;
@@ -250,6 +252,8 @@ impl<'m> Ref<'m, Str> {
     }
 
     /// A new string of the units in `range`. It copies each one once, and never collects.
+    ///
+    /// Like [`concat`](Self::concat), it does not poll.
     ///
     /// # Errors
     /// [`Error::OutOfBounds`], or as for [`Mutator::alloc_string`].
