@@ -107,6 +107,10 @@ fn locks_that_shift_down_a_table_keep_their_holders_and_depths() {
         table.remove(0);
         std::iter::zip(from, &table).for_each(|(from, word)| vm.monitors.moved(from, word));
 
+        assert_eq!(
+            vm.monitors.snapshot().owners[0].holds,
+            [0, 2].map(|at| (&raw const table[at]).addr())
+        );
         assert_eq!([0, 1, 2].map(|at| a.holds(&table[at])), [true, false, true]);
         assert_eq!(
             [0, 1, 2].map(|at| vm.visit(b, &table[at])),

@@ -94,18 +94,22 @@ fn an_owner_whose_future_was_leaked_can_wait_again_or_end() {
 #[test]
 fn deadlines_wake_tasks_with_no_executor() {
     const BRIEFLY: Duration = Duration::from_millis(5);
-    let (vm, began) = (Vm::new(Policy::ADAPTIVE), Instant::now());
+    let vm = Vm::new(Policy::ADAPTIVE);
     let ([mut late, mut early], [mut here, mut there]) =
         (["late", "early"].map(|it| vm.owner(it)), [(); 2]);
     let mut long = Box::pin(late.sleep_async(&mut here, Duration::from_secs(3600)));
     let long_wakes = start(long.as_mut());
-    let mut short = Box::pin(early.park_async(&mut there, Some(began + BRIEFLY)));
     let wakes = Arc::new(Wakes::default());
     let waker = wakes.clone().into();
-    while short.as_mut().poll(&mut Context::from_waker(&waker)) != Poll::Ready(Wake::TimedOut) {
-        until(|| wakes.0.swap(0, SeqCst) > 0);
+    // After the first round the timer is asleep until the late deadline, and must be disturbed.
+    for _ in 0..3 {
+        let began = Instant::now();
+        let mut short = pin!(early.park_async(&mut there, Some(began + BRIEFLY)));
+        while short.as_mut().poll(&mut Context::from_waker(&waker)) != Poll::Ready(Wake::TimedOut) {
+            until(|| wakes.0.swap(0, SeqCst) > 0);
+        }
+        assert!(began.elapsed() >= BRIEFLY && long_wakes() == 0);
     }
-    assert!(began.elapsed() >= BRIEFLY && long_wakes() == 0);
 }
 
 #[test]
@@ -146,7 +150,10 @@ fn a_task_guard_excludes_threads_and_survives_cancellation() {
     *guard += 1;
     assert!(monitor.try_lock().is_none());
     assert!(poll_once(pin!(monitor.lock_async())).is_pending());
+    let mut patient = pin!(monitor.lock_async());
+    let wakes = start(patient.as_mut());
     assert!(poll_once(pin!(guard.wait())).is_pending());
+    assert!(wakes() == 1 && poll_once(patient).is_ready());
     assert_eq!(monitor.try_lock().as_deref(), Some(&1));
 }
 

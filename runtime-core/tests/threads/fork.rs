@@ -43,6 +43,7 @@ fn a_child_collects_locks_and_runs_tasks_without_the_other_threads() {
                             (holder.name(), holder.state()),
                             ("blocked", ThreadState::Terminated)
                         );
+                        assert!(ours.get(&m).lock_state().entrants.is_empty());
                         m.exit(&ours).unwrap();
                         now(task.enter(&ours));
                         runtime.class::<Guest>().unwrap();
