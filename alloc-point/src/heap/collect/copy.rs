@@ -244,16 +244,19 @@ impl<'a, F: Format, const WHOLE: bool> Copier<'a, F, WHOLE> {
         }
     }
 
+    /// Scans the newest copies and those that they lead to, unless they spill to the shared list.
     #[inline(never)]
+    pub(super) fn scan_nearby(&mut self) {
+        while let Some(object) = self.kept.pop() {
+            // SAFETY: it is at its final address.
+            unsafe { self.format.scan(object, self) };
+        }
+    }
+
     fn scan_kept(&mut self) {
-        loop {
-            while let Some(object) = self.kept.pop() {
-                // SAFETY: it is at its final address.
-                unsafe { self.format.scan(object, self) };
-            }
-            if !self.kept.refill() {
-                return;
-            }
+        self.scan_nearby();
+        while self.kept.refill() {
+            self.scan_nearby();
         }
     }
 

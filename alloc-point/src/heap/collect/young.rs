@@ -61,6 +61,8 @@ impl<H: Host> Store<H> {
                 prefetch(later);
                 // SAFETY: the barrier logged it, and its object has been neither moved nor swept.
                 unsafe { host.scan_slot(slot, &mut copier) };
+                // At once, so that what the slot leads to ends up together.
+                copier.scan_nearby();
             }
         });
         if overflowed {

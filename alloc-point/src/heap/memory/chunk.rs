@@ -142,14 +142,22 @@ impl<F: Format> Chunk<F> {
         (Self::MARKS + Bits::size(Self::GRANULES)).div_ceil(Self::PAGE)..Self::PAGES - 1;
     pub(in crate::heap) const CAPACITY: usize = Self::USABLE.end - Self::USABLE.start;
 
-    /// Maps a chunk with room for at least `size` bytes. No page is committed or free yet.
-    pub(super) fn map(size: usize, index: usize, unswept: bool) -> Option<Self> {
+    /// Maps a chunk with room for at least `size` bytes, and says whether it has huge pages, which
+    /// are asked for if `huge`. No page is committed or free yet.
+    pub(super) fn map(
+        size: usize,
+        index: usize,
+        unswept: bool,
+        huge: bool,
+    ) -> Option<(Self, bool)> {
         let end = (Self::USABLE.start + size.div_ceil(Self::PAGE).max(Self::CAPACITY))
             .checked_mul(Self::PAGE)?;
         // A short tail leaves an allocator room for its own header before the next chunk.
         let mapping =
             Mapping::reserve(Layout::from_size_align(end.checked_add(128)?, CHUNK).ok()?)?;
         let base = mapping.start();
+        // Before the tables are written, or the half of the chunk that has them would get small pages.
+        let is_huge = os::prefer_huge_pages(base, end + 1, huge) && huge;
         // SAFETY: the tables and the tail lie in the mapping, and zeros suit all but `Info`.
         unsafe {
             if !os::commit(base, Self::USABLE.start * Self::PAGE) || !os::commit(base.add(end), 128)
@@ -168,7 +176,7 @@ impl<F: Format> Chunk<F> {
                 split: Cell::new(false),
             });
         }
-        Some(Self(base, PhantomData))
+        Some((Self(base, PhantomData), is_huge))
     }
 
     /// # Safety

@@ -254,7 +254,11 @@ impl<F: Format> Space<F> {
     /// Adds a chunk whose pages are all free.
     fn map(&mut self, size: usize) -> Option<Chunk<F>> {
         let has_room = self.entries.make_room() && self.by_address.make_room();
-        let chunk = has_room.then(|| Chunk::map(size, self.len(), self.tracing))??;
+        // A heap that fits one chunk should cost no more than the pages it touches.
+        let is_long = size > Chunk::<F>::CAPACITY * Self::PAGE;
+        let huge = is_long || self.len() > 0 && self.resident + Chunk::<F>::CAPACITY <= self.limit;
+        let (chunk, is_huge) =
+            has_room.then(|| Chunk::map(size, self.len(), self.tracing, huge))??;
         self.entries.append(&[Entry {
             chunk,
             longest: [Chunk::<F>::CAPACITY; 2],
@@ -265,11 +269,7 @@ impl<F: Format> Space<F> {
         self.by_address.append(&[chunk]);
         self.by_address[rank..].rotate_right(1);
         chunk.free().set(Chunk::<F>::USABLE);
-        // A heap that fits one chunk should cost no more than the pages it touches.
-        let huge = self.len() > 1 && self.resident + Chunk::<F>::CAPACITY <= self.limit;
-        if chunk.extra_pages() > 0 {
-            chunk.prefer_huge_pages(true);
-        } else if chunk.prefer_huge_pages(huge) && huge {
+        if is_huge && !is_long {
             // One touch brings in half of the chunk, so all of it counts.
             self.note_resident(chunk, Chunk::<F>::USABLE);
         }
