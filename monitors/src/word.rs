@@ -62,7 +62,7 @@ impl LockWord {
     /// Asks for the cache line in order to write it. A plain load from a line that another core
     /// wrote last would fetch it shared, and the CAS would then have to fetch it again.
     ///
-    /// Returns `self` a cycle late, so that a load through it cannot overtake the prefetch.
+    /// Returns `self` a few cycles late, so that a load through it cannot overtake the prefetch.
     #[inline(always)]
     pub(crate) fn prefetch_for_write(&self) -> &Self {
         #[cfg(all(target_arch = "x86_64", not(miri)))]
@@ -71,10 +71,10 @@ impl LockWord {
             let later: *const Self;
             std::arch::asm!(
                 "prefetchw [{word}]",
-                "lea {later}, [{word}]",
+                "imul {later}, {word}, 1",
                 word = in(reg) self,
                 later = lateout(reg) later,
-                options(nostack, preserves_flags, readonly),
+                options(nostack, readonly),
             );
             &*later
         }

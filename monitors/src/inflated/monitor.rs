@@ -6,7 +6,7 @@
 use std::ptr::{self, NonNull};
 
 use barriers::sync::Ordering::{Acquire, Relaxed, Release};
-use barriers::sync::{AtomicPtr, AtomicU64, Mutex, MutexGuard};
+use barriers::sync::{AtomicBool, AtomicPtr, AtomicU64, Mutex, MutexGuard};
 
 use super::queues::{Notify, Queues};
 use crate::owner::{Kind, Place, Waiter};
@@ -24,14 +24,17 @@ const RETIRED: u64 = RESERVED << 1;
 /// The remaining bits count the words that it has belonged to.
 const GENERATION: u64 = RETIRED << 1;
 
-#[repr(align(64))]
+/// The fields that a holder needs when nobody sleeps come first, and share a cache line.
+#[repr(C, align(64))]
 pub(crate) struct Inflated {
     state: AtomicU64,
     /// The holder's own. It cannot overflow in centuries.
     depth: AtomicU64,
-    queues: Mutex<Queues>,
-    address: AtomicPtr<LockWord>,
     pub(crate) id: MonitorId,
+    /// False only if the wait set is empty. Only a holder joins that, so this too is the holder's own.
+    may_have_waiters: AtomicBool,
+    address: AtomicPtr<LockWord>,
+    queues: Mutex<Queues>,
 }
 
 /// The outcome of an enter by an owner that is not queued.
@@ -57,9 +60,10 @@ impl Inflated {
         Self {
             state: AtomicU64::new(RETIRED),
             depth: AtomicU64::new(0),
-            queues: Mutex::new(Queues::default()),
-            address: AtomicPtr::new(ptr::null_mut()),
             id,
+            may_have_waiters: AtomicBool::new(false),
+            address: AtomicPtr::new(ptr::null_mut()),
+            queues: Mutex::new(Queues::default()),
         }
     }
 
@@ -256,6 +260,7 @@ impl Inflated {
         let mut queues = self.queues();
         me.arrive(self.id, kind);
         queues.put(me, Place::WaitSet);
+        self.may_have_waiters.store(true, Relaxed);
         self.release(queues);
     }
 
@@ -272,8 +277,14 @@ impl Inflated {
 
     /// For the holder.
     pub(crate) fn notify(&self, whom: Notify) {
+        // ORDERING: the lock orders one holder's accesses before the next one's.
+        if !self.may_have_waiters.load(Relaxed) {
+            return;
+        }
         let mut queues = self.queues();
         queues.notify(whom);
+        let has_waiters = queues.waiters().next().is_some();
+        self.may_have_waiters.store(has_waiters, Relaxed);
         self.update_slow_exit(&queues);
     }
 
