@@ -22,6 +22,8 @@ pub(crate) struct Roster {
     recent: IndexSet,
     /// How many of `tracked`, from its start, the sweep under way has yet to visit.
     unswept: Option<usize>,
+    /// The values that the relocation under way has yet to visit.
+    selected: Vec<u32>,
 }
 
 /// A set of small numbers, whose listing does not cost its peak size.
@@ -71,16 +73,29 @@ impl Roster {
         self.recent.remove(index);
     }
 
-    /// The recent values, which are then recent no longer.
-    pub(crate) fn take_recent(&mut self) -> Vec<u32> {
-        std::mem::take(&mut self.recent.members)
+    /// Makes room for `count` values in each list that a collection adds to, so that none allocates.
+    fn reserve(&mut self, count: usize) {
+        let (tracked, recent) = (&mut self.tracked.members, &mut self.recent.members);
+        for list in [&mut self.free, &mut self.selected, tracked, recent] {
+            list.reserve(count - list.len());
+        }
     }
 
-    /// All the tracked values. None is recent afterwards, and the next sweep starts afresh.
-    pub(crate) fn take_tracked(&mut self) -> Vec<u32> {
+    /// Selects the recent values, which are then recent no longer.
+    pub(crate) fn select_recent(&mut self) {
+        self.selected.clone_from(&self.recent.members);
+        self.recent.members.clear();
+    }
+
+    /// Selects all the tracked values. None is recent afterwards, and the next sweep starts afresh.
+    pub(crate) fn select_tracked(&mut self) {
+        self.selected.clone_from(&self.tracked.members);
         self.recent.members.clear();
         self.restart_sweep();
-        self.tracked.members.clone()
+    }
+
+    pub(crate) fn next_selected(&mut self) -> Option<u32> {
+        self.selected.pop()
     }
 
     /// The next tracked value of a sweep. After the last, it gives none until `restart_sweep`.
@@ -115,6 +130,7 @@ impl<T> Slab<T> {
         let mut roster = self.roster();
         let index = roster.free.pop().or_else(|| {
             let index = Some(self.values.len() as u32).filter(|&index| index < limit)?;
+            roster.reserve(index as usize + 1);
             self.values.push(create(index));
             // ORDERING: pairs with `find`.
             self.created.store(index + 1, Release);

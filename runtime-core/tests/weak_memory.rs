@@ -86,6 +86,45 @@ fn collections_need_no_memory_and_give_back_that_of_dead_entries() -> Result<(),
 }
 
 #[test]
+fn collections_need_no_memory_to_follow_locks_or_free_their_monitors() -> Result<(), Error> {
+    for collect in [mark, Mutator::collect] {
+        let runtime = Runtime::new(Config::default())?;
+        let mut m = runtime.attach("test")?;
+        // The lock stack fills, and the rest are inflated.
+        let mut locks = Vec::new();
+        for _ in 0..50 {
+            let object = m.new_string("lock")?.root();
+            m.enter(&object);
+            locks.push(object);
+        }
+        MOST.set(0);
+        let held = m.collect_young().and_then(|()| collect(&mut m));
+        drop(locks);
+        let dead = collect(&mut m);
+        MOST.set(usize::MAX);
+        let monitors = runtime.stats().monitors.monitors;
+        assert_eq!((held, dead, monitors), (Ok(()), Ok(()), 0));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_collection_needs_no_memory_after_a_deep_recursion() -> Result<(), Error> {
+    let mut m = Runtime::new(Config::default())?.attach("test")?;
+    m.stack().push(7)?;
+    m.stack().extend(20_000)?;
+    m.stack().truncate(1);
+    MOST.set(0);
+    let refused = m.collect();
+    MOST.set(usize::MAX);
+    let deep = HELD.get();
+    refused.and(m.collect())?;
+    assert!(deep - HELD.get() > 100_000);
+    assert_eq!(m.stack().pop().unwrap().as_int(), Some(7));
+    Ok(())
+}
+
+#[test]
 #[cfg_attr(miri, ignore = "too slow")]
 fn entries_that_are_made_and_dropped_without_allocating_take_flat_memory() -> Result<(), Error> {
     let runtime = Runtime::new(Config::default())?;

@@ -77,7 +77,7 @@ impl Monitors {
     /// owner is at a safepoint or inside [`Host::blocked`](crate::Host::blocked). Its cost follows
     /// the number of locks in use, not the size of the heap.
     pub fn relocate(&self, forward: impl FnMut(NonNull<LockWord>) -> Option<NonNull<LockWord>>) {
-        self.0.relocate(Roster::take_tracked, forward);
+        self.0.relocate(Roster::select_tracked, forward);
     }
 
     /// Like [`relocate`](Self::relocate), for a minor collection that promotes all its survivors.
@@ -89,7 +89,7 @@ impl Monitors {
         &self,
         forward: impl FnMut(NonNull<LockWord>) -> Option<NonNull<LockWord>>,
     ) {
-        self.0.relocate(Roster::take_recent, forward);
+        self.0.relocate(Roster::select_recent, forward);
     }
 
     /// Forgets the locks of dead objects a piece at a time, for a collector that moves nothing.

@@ -6,14 +6,14 @@ use crate::slab::Roster;
 use crate::word::Address;
 
 impl Instance {
-    /// Visits the owners and monitors that `select` takes from their rosters.
+    /// Visits the owners and monitors that `select` chooses from their rosters.
     pub(crate) fn relocate(
         &self,
-        select: fn(&mut Roster) -> Vec<u32>,
+        select: fn(&mut Roster),
         mut forward: impl FnMut(Address) -> Option<Address>,
     ) {
-        let lockers = select(&mut self.lockers.roster());
-        for index in lockers {
+        select(&mut self.lockers.roster());
+        while let Some(index) = { self.lockers.roster().next_selected() } {
             let locker = self.lockers.get(index);
             locker.relocate(&mut forward);
             // A blocked owner may be ending, and must not miss the hold that the marker displaces.
@@ -25,8 +25,8 @@ impl Instance {
                 self.lockers.roster().untrack(index);
             }
         }
-        let monitors = select(&mut self.monitors.roster());
-        for index in monitors {
+        select(&mut self.monitors.roster());
+        while let Some(index) = { self.monitors.roster().next_selected() } {
             self.relocate_monitor(self.monitors.get(index), &mut forward);
         }
     }

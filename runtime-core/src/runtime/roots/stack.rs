@@ -201,10 +201,18 @@ impl Slots {
         memory
             .try_reserve_exact(more.1)
             .map_err(|_| refused(capacity))?;
+        if capacity < memory.len() {
+            // `shrink_to_fit` would abort the poll if the allocator refused.
+            let mut smaller = Vec::new();
+            smaller
+                .try_reserve_exact(capacity)
+                .map_err(|_| refused(capacity))?;
+            smaller.extend_from_slice(&memory[..self.len()]);
+            *memory = smaller;
+        }
         cards.resize(words, 0);
         // SAFETY: there is room, and the elements need no value.
         unsafe { memory.set_len(capacity) };
-        memory.shrink_to_fit();
         self.base.set(memory.as_mut_ptr().cast());
         self.end.set(self.end.get().min(capacity));
         Ok(())
