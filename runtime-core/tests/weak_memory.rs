@@ -4,6 +4,9 @@
 use runtime_core::{Config, Data, Error, Mutator, Root, Runtime, Str, Weak, WeakMap};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 thread_local! {
     static HELD: Cell<isize> = const { Cell::new(0) };
@@ -105,6 +108,31 @@ fn collections_need_no_memory_to_follow_locks_or_free_their_monitors() -> Result
         let monitors = runtime.stats().monitors.monitors;
         assert_eq!((held, dead, monitors), (Ok(()), Ok(()), 0));
     }
+    Ok(())
+}
+
+#[test]
+fn ending_a_task_does_not_list_the_monitors_of_the_others() -> Result<(), Error> {
+    let runtime = Runtime::new(Config::default())?;
+    let (mut m, mut tasks) = (runtime.attach("test")?, Vec::new());
+    for _ in 0..COUNT / 200 {
+        let mut task = runtime.task("task")?;
+        let locks = [m.new_string("a")?.root(), m.new_string("b")?.root()];
+        // A wait leaves its lock inflated until the exit.
+        let inflate = task.run(|m| {
+            locks.iter().try_for_each(|lock| {
+                m.enter(lock);
+                m.wait(lock, Some(Duration::ZERO)).map(drop)
+            })
+        });
+        let outcome = pin!(inflate).poll(&mut Context::from_waker(Waker::noop()));
+        assert_eq!(outcome, Poll::Ready(Ok(())));
+        tasks.push((task, locks));
+    }
+    MOST.set(1024);
+    drop(tasks);
+    MOST.set(usize::MAX);
+    assert_eq!(runtime.stats().monitors.monitors, 0);
     Ok(())
 }
 

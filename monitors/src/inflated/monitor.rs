@@ -33,6 +33,8 @@ pub(crate) struct Inflated {
     pub(crate) id: MonitorId,
     /// False only if the wait set is empty. Only a holder joins that, so this too is the holder's own.
     may_have_waiters: AtomicBool,
+    /// What was its holder's `newest_held` before it. Loom need not see a hint.
+    held_before: std::sync::atomic::AtomicU32,
     address: AtomicPtr<LockWord>,
     queues: Mutex<Queues>,
 }
@@ -62,6 +64,7 @@ impl Inflated {
             depth: AtomicU64::new(0),
             id,
             may_have_waiters: AtomicBool::new(false),
+            held_before: 0.into(),
             address: AtomicPtr::new(ptr::null_mut()),
             queues: Mutex::new(Queues::default()),
         }
@@ -104,6 +107,25 @@ impl Inflated {
     pub(crate) fn set_address(&self, address: Option<Address>) {
         self.address
             .store(address.map_or(ptr::null_mut(), NonNull::as_ptr), Relaxed);
+    }
+
+    /// Puts it at the head of its new holder's chain of monitors (`owner.chain`).
+    #[inline]
+    pub(crate) fn chain(&self, holder: &Waiter) {
+        // ORDERING: Relaxed has no partner, here or in `unchain`; the chain is only a hint.
+        self.held_before
+            .store(holder.newest_held.load(Relaxed), Relaxed);
+        holder.newest_held.store(self.id.0, Relaxed);
+    }
+
+    /// Comes before a release. One that is out of order leaves a break in the chain.
+    #[inline]
+    pub(crate) fn unchain(&self, holder: &Waiter) {
+        if holder.newest_held.load(Relaxed) == self.id.0 {
+            holder
+                .newest_held
+                .store(self.held_before.load(Relaxed), Relaxed);
+        }
     }
 
     pub(crate) fn depth(&self) -> u64 {
@@ -257,6 +279,7 @@ impl Inflated {
 
     /// For the holder: releases the lock and joins the wait set.
     pub(crate) fn start_waiting(&self, me: &Waiter, kind: Kind) {
+        self.unchain(me);
         let mut queues = self.queues();
         me.arrive(self.id, kind);
         queues.put(me, Place::WaitSet);

@@ -85,6 +85,8 @@ pub(crate) struct Waiter {
     monitor: plain::AtomicU32,
     pub(crate) previous: plain::AtomicPtr<Self>,
     pub(crate) next: plain::AtomicPtr<Self>,
+    /// The monitor that it gained last, of those that it holds. It is only a hint (`owner.chain`).
+    pub(crate) newest_held: plain::AtomicU32,
 }
 
 impl Waiter {
@@ -103,6 +105,7 @@ impl Waiter {
             monitor: Self::NO_MONITOR.into(),
             previous: plain::AtomicPtr::default(),
             next: plain::AtomicPtr::default(),
+            newest_held: Self::NO_MONITOR.into(),
         }
     }
 
@@ -146,6 +149,11 @@ impl Waiter {
     #[inline]
     pub(crate) fn monitor(&self) -> Option<MonitorId> {
         Some(MonitorId(self.monitor.load(Relaxed))).filter(|id| id.0 != Self::NO_MONITOR)
+    }
+
+    pub(crate) fn newest_held(&self) -> Option<MonitorId> {
+        // ORDERING: Relaxed has no partner; it is only a hint.
+        Some(MonitorId(self.newest_held.load(Relaxed))).filter(|id| id.0 != Self::NO_MONITOR)
     }
 
     pub(crate) fn is_task(&self) -> bool {

@@ -183,6 +183,7 @@ impl Queued<'_> {
             }
         }
         monitor.set_depth(depth);
+        monitor.chain(waiter);
         true
     }
 }

@@ -146,6 +146,7 @@ impl Locker {
                 State::Inflated(id) => match self.instance().monitor(id).try_enter(self.id, word) {
                     Attempt::Entered => {
                         self.count_monitors(1);
+                        self.instance().monitor(id).chain(self.waiter());
                         return true;
                     }
                     Attempt::Reentered => return true,

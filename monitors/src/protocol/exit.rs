@@ -150,14 +150,20 @@ impl Locker {
             // SAFETY: the caller's promise.
             let _held = self.exit_any(unsafe { address.as_ref() });
         }
-        if self.holds_nothing() {
-            return;
-        }
-        for monitor in self.instance().monitors.in_use() {
-            if let (true, Some(address)) = (monitor.holder() == Some(self.id), monitor.address()) {
-                // SAFETY: the caller's promise.
-                self.release(monitor, unsafe { address.as_ref() });
-            }
+        let release = |monitor: &Inflated| {
+            let is_ours = monitor.holder() == Some(self.id);
+            let address = monitor.address().filter(|_| is_ours)?;
+            // SAFETY: the caller's promise.
+            self.release(monitor, unsafe { address.as_ref() });
+            Some(())
+        };
+        let monitors = &self.instance().monitors;
+        while let Some(id) = self.waiter().newest_held()
+            && release(monitors.find(id.0)).is_some()
+        {}
+        // Only a break in the chain costs a search of every monitor (`owner.chain`).
+        if !self.holds_nothing() {
+            monitors.in_use().into_iter().for_each(|it| _ = release(it));
         }
     }
 
@@ -191,6 +197,7 @@ impl Locker {
     /// Gives up a monitor whatever its depth, and deflates it if nobody else needs it.
     pub(super) fn release(&self, monitor: &Inflated, word: &LockWord) {
         self.count_monitors(-1);
+        monitor.unchain(self.waiter());
         if monitor.release_or_deflate(word) {
             self.instance().monitors.give_back(monitor.id.0);
             self.report(Event::Deflation, word);

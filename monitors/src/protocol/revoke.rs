@@ -120,9 +120,9 @@ impl Locker {
     #[cold]
     pub(super) fn inflate_unstacked(&self, word: &LockWord, locked: Word) {
         let monitor = self.install_monitor(word, locked);
-        monitor
-            .expect("nobody writes a thin word that is on no stack")
-            .set_depth(1);
+        let monitor = monitor.expect("nobody writes a thin word that is on no stack");
+        monitor.set_depth(1);
+        monitor.chain(self.waiter());
         self.count_monitors(1);
         self.report(Event::Inflation, word);
     }

@@ -59,7 +59,9 @@ impl Locker {
                 false => self.stack.remove_all(lock.address),
             };
             if let Some(id) = lock.monitor {
-                self.instance().monitor(id).set_depth(depth);
+                let monitor = self.instance().monitor(id);
+                monitor.set_depth(depth);
+                monitor.chain(self.waiter());
                 self.count_monitors(1);
                 unentered = unentered.or((depth == 0).then_some(id));
             }
