@@ -23,7 +23,7 @@
 //!
 //! Any lock can end in a wait, so the crate is empty without its default feature, `std`.
 
-// Comments cite the rules of docs/internals/monitors.md by tag, such as `suspend.fence`.
+// Comments cite the rules of docs/internals/monitors.md by tag, such as `handshake.fence`.
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg(feature = "std")]

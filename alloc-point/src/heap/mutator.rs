@@ -17,7 +17,7 @@ use super::{Heap, Host, Progress, Shared};
 use crate::{AllocationPoint, Error, Pool};
 
 /// A thread's member, attached to a heap until this is dropped.
-pub(super) struct Seat<H: Host> {
+pub(super) struct Attachment<H: Host> {
     /// The contents of `owner`. An `Arc` would add its offset to each access.
     member: NonNull<Member>,
     pub(super) heap: Heap<H>,
@@ -25,11 +25,11 @@ pub(super) struct Seat<H: Host> {
 }
 
 // SAFETY: the pointer stands for a borrow of `owner`, which is `Send` and `Sync`.
-unsafe impl<H: Host> Send for Seat<H> {}
+unsafe impl<H: Host> Send for Attachment<H> {}
 // SAFETY: as above.
-unsafe impl<H: Host> Sync for Seat<H> {}
+unsafe impl<H: Host> Sync for Attachment<H> {}
 
-impl<H: Host> Seat<H> {
+impl<H: Host> Attachment<H> {
     pub(super) fn new(heap: &Heap<H>, is_preemptible: bool) -> Self {
         let owner = Arc::new(Member::new(is_preemptible));
         heap.0.store.lock().members.attach(&owner);
@@ -47,7 +47,7 @@ impl<H: Host> Seat<H> {
     }
 }
 
-impl<H: Host> Drop for Seat<H> {
+impl<H: Host> Drop for Attachment<H> {
     fn drop(&mut self) {
         let mut store = self.heap.0.store.lock();
         // SAFETY: this is the owner, whose reservations end here, and the lock excludes flips.
@@ -56,7 +56,7 @@ impl<H: Host> Drop for Seat<H> {
     }
 }
 
-impl<H: Host> fmt::Debug for Seat<H> {
+impl<H: Host> fmt::Debug for Attachment<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.member().point.fmt(f)
     }
@@ -71,7 +71,7 @@ impl<H: Host> fmt::Debug for Seat<H> {
 /// [`Heap`] has an example.
 #[derive(Debug)]
 pub struct Mutator<H: Host> {
-    seat: Seat<H>,
+    attachment: Attachment<H>,
     participant: Participant,
     pub(super) debt: Cell<Debt>,
     pub(super) last_chance: Cell<Option<LastChance>>,
@@ -79,12 +79,12 @@ pub struct Mutator<H: Host> {
 
 impl<H: Host> Mutator<H> {
     pub(super) fn new(heap: &Heap<H>, mut participant: Participant) -> Self {
-        let seat = Seat::new(heap, false);
+        let attachment = Attachment::new(heap, false);
         // A stop sends the thread's next allocation to the slow path, which polls (heap.ring).
-        let member = seat.owner.clone();
+        let member = attachment.owner.clone();
         participant.on_request(move || member.point.close());
         Self {
-            seat,
+            attachment,
             participant,
             debt: Cell::default(),
             last_chance: Cell::default(),
@@ -93,17 +93,17 @@ impl<H: Host> Mutator<H> {
 
     #[inline(always)]
     pub(super) fn member(&self) -> &Member {
-        self.seat.member()
+        self.attachment.member()
     }
 
     pub(super) fn split(&mut self) -> (&Shared<H>, Caller<'_>) {
-        (&self.seat.heap.0, Some(&mut self.participant))
+        (&self.attachment.heap.0, Some(&mut self.participant))
     }
 
     /// The heap that it is attached to.
     #[inline]
     pub fn heap(&self) -> &Heap<H> {
-        &self.seat.heap
+        &self.attachment.heap
     }
 
     /// Whether [`poll`](Self::poll) has anything to do. It is one load.
@@ -162,10 +162,10 @@ impl<H: Host> Mutator<H> {
         self.poll();
         // SAFETY: this is the owner, and a fill ends its reservations.
         let contents = unsafe {
-            self.seat
+            self.attachment
                 .heap
                 .0
-                .fill(Some(&mut self.participant), self.seat.member(), want)
+                .fill(Some(&mut self.participant), self.attachment.member(), want)
         }?;
         // ORDERING: pairs with the heavy fence of a stop. Either that closes the new buffer, or its
         // request is seen here (heap.ring).
@@ -221,7 +221,7 @@ impl<H: Host> Mutator<H> {
     ///
     /// As that method.
     pub fn collect(&mut self) -> Result<(), Error> {
-        self.seat.heap.0.collect(Some(&mut self.participant))
+        self.attachment.heap.0.collect(Some(&mut self.participant))
     }
 
     /// Runs a minor collection now, or a whole one where there can be no other. It is for tests.
@@ -259,7 +259,7 @@ impl<H: Host> Mutator<H> {
     /// Runs `work` with the other mutators stopped and every lock of the heap held, so that it may
     /// fork. `work` must not use the heap.
     pub fn freeze<R>(&mut self, work: impl FnOnce(&mut Stop) -> R) -> R {
-        self.seat.heap.0.freeze(&mut self.participant, work)
+        self.attachment.heap.0.freeze(&mut self.participant, work)
     }
 
     /// [`Heap::walk`], from this thread.
@@ -268,7 +268,10 @@ impl<H: Host> Mutator<H> {
     ///
     /// As that method.
     pub fn walk(&mut self, visit: impl FnMut(NonNull<u8>)) -> Result<(), Error> {
-        self.seat.heap.0.walk(Some(&mut self.participant), visit)
+        self.attachment
+            .heap
+            .0
+            .walk(Some(&mut self.participant), visit)
     }
 
     /// [`Heap::verify`], from this thread.
@@ -277,11 +280,11 @@ impl<H: Host> Mutator<H> {
     ///
     /// As that method.
     pub fn verify(&mut self) -> Result<(), Error> {
-        self.seat.heap.0.verify(Some(&mut self.participant))
+        self.attachment.heap.0.verify(Some(&mut self.participant))
     }
 }
 
-// SAFETY: the seat's point is this mutator's alone, and `Shared::fill` attaches enough to it.
+// SAFETY: the attachment's point is this mutator's alone, and `Shared::fill` attaches enough to it.
 unsafe impl<H: Host> Pool for Mutator<H> {
     const ALIGN: usize = H::ALIGN;
     const FLIPS_RUNNING: bool = false;

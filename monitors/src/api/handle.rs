@@ -6,7 +6,7 @@ use std::sync::Arc;
 use barriers::safepoint::ThreadId;
 
 use crate::instance::{Instance, Locker};
-use crate::owner::{Ledger, ThreadState, Waiter};
+use crate::owner::{SharedState, ThreadState, Waiter};
 use crate::word::OwnerId;
 
 /// Names an [`Owner`](crate::Owner) from any thread. It does nothing once that owner is gone.
@@ -22,12 +22,12 @@ pub struct Handle {
 
 impl Handle {
     pub(crate) fn new(instance: &Arc<Instance>, locker: &Locker) -> Self {
-        let ledger = locker.ledger();
+        let shared = locker.shared();
         Self {
             instance: instance.clone(),
             id: locker.id,
             tenant: locker.waiter().tenant(),
-            name: ledger.name.clone(),
+            name: shared.name.clone(),
         }
     }
 
@@ -38,12 +38,12 @@ impl Handle {
 
     /// What the owner was given by [`Owner::set_tag`](crate::Owner::set_tag).
     pub fn tag(&self) -> Option<u64> {
-        self.unless_replaced(|ledger| ledger.tag).flatten()
+        self.unless_replaced(|shared| shared.tag).flatten()
     }
 
     /// What the owner was given by [`Owner::set_participant`](crate::Owner::set_participant).
     pub fn participant(&self) -> Option<ThreadId> {
-        self.unless_replaced(|ledger| ledger.participant).flatten()
+        self.unless_replaced(|shared| shared.participant).flatten()
     }
 
     /// What the owner is doing: `Thread.getState`. It takes no lock.
@@ -91,9 +91,9 @@ impl Handle {
         }
     }
 
-    fn unless_replaced<R>(&self, act: impl FnOnce(&Ledger) -> R) -> Option<R> {
-        let ledger = self.instance.locker(self.id).ledger();
-        (self.waiter().tenant() == self.tenant).then(|| act(&ledger))
+    fn unless_replaced<R>(&self, act: impl FnOnce(&SharedState) -> R) -> Option<R> {
+        let shared = self.instance.locker(self.id).shared();
+        (self.waiter().tenant() == self.tenant).then(|| act(&shared))
     }
 }
 

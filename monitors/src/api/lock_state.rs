@@ -61,8 +61,8 @@ impl Instance {
                     let holder = monitor.queues_of(word).and_then(|_| monitor.holder());
                     holder.map(|holder| {
                         let locker = self.locker(holder);
-                        let mut ledger = locker.ledger();
-                        let stacked = ledger
+                        let mut shared = locker.shared();
+                        let stacked = shared
                             .unsettled(id)
                             .map(|it| locker.stack.depth(it.address));
                         (holder, stacked.unwrap_or_else(|| monitor.depth()))

@@ -132,7 +132,7 @@ impl Owner {
     /// Whether this owner may hold any lock. It touches no word, so a blocked thread may ask.
     pub fn holds_any(&self) -> bool {
         // The collector moves holds from the stack into monitors under this mutex.
-        let _settled = self.locker().ledger();
+        let _settled = self.locker().shared();
         !self.locker().holds_nothing()
     }
 
@@ -214,13 +214,13 @@ impl Owner {
     /// Gives this owner a number of the host's, such as its Java thread id, for [`Handle::tag`] and
     /// snapshots.
     pub fn set_tag(&self, tag: u64) {
-        self.locker().ledger().tag = Some(tag);
+        self.locker().shared().tag = Some(tag);
     }
 
     /// Says which thread of a safepoint world this owner runs as, for [`Handle::participant`] and
     /// [`Monitors::snapshot_with`](crate::Monitors::snapshot_with).
     pub fn set_participant(&self, participant: Option<ThreadId>) {
-        self.locker().ledger().participant = participant;
+        self.locker().shared().participant = participant;
     }
 
     /// The handle by which other threads interrupt, unpark and watch this owner.

@@ -112,11 +112,11 @@ impl Snapshot {
         let (mut owners, mut places, mut holders) = (Vec::new(), HashMap::new(), Vec::new());
         for locker in lockers {
             let involvement = involvements.remove(&locker.id).unwrap_or_default();
-            let (ledger, state) = (locker.ledger(), locker.waiter().state());
+            let (shared, state) = (locker.shared(), locker.waiter().state());
             let stacked = locker
                 .stack
                 .addresses()
-                .filter(|&it| !ledger.has_departed(it));
+                .filter(|&it| !shared.has_departed(it));
             let mut holds = involvement.holds;
             holds.extend(stacked.map(|address| address.addr().get()));
             holds.sort_unstable();
@@ -132,16 +132,16 @@ impl Snapshot {
                 _ => (Activity::Runnable, state),
             };
             let idle = holds.is_empty() && matches!(activity, Activity::Runnable | Activity::Ended);
-            if ledger.tenancy == Tenancy::Vacant || ledger.tenancy == Tenancy::Unlisted && idle {
+            if shared.tenancy == Tenancy::Vacant || shared.tenancy == Tenancy::Unlisted && idle {
                 continue;
             }
             places.insert(locker.id, owners.len());
             holders.push(involvement.blocked_on.and_then(|(_, holder)| holder));
             owners.push(OwnerState {
-                name: ledger.name.to_string(),
-                tag: ledger.tag,
+                name: shared.name.to_string(),
+                tag: shared.tag,
                 state,
-                safepoint: ledger.participant.and_then(|id| threads.get(&id).copied()),
+                safepoint: shared.participant.and_then(|id| threads.get(&id).copied()),
                 activity,
                 holds,
             });

@@ -233,7 +233,7 @@ impl Drop for RawMutex {
             // A future that was leaked stays queued, and keeps the monitor.
             _ = process::instance().forget(word);
             if let Some(me) = process::attached() {
-                me.resume(word);
+                me.catch_up(word);
                 process::leave_if_ending(me);
             }
         }

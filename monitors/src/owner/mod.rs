@@ -6,7 +6,7 @@ mod stack;
 mod waiter;
 
 pub(crate) use parker::Parker;
-pub(crate) use record::{CLOSED, Ledger, Record, Tenancy, Unsettled};
+pub(crate) use record::{CLOSED, Record, SharedState, Tenancy, Unsettled};
 pub(crate) use stack::{Entry, Hold};
 pub(crate) use waiter::{Kind, Place, Waiter};
 pub use waiter::{ThreadState, Wake};

@@ -14,8 +14,8 @@ use crate::word::{Address, Epoch, MonitorId, OwnerId, State, Word};
 
 /// The bit of a ticket that closes the fast paths. No closed ticket equals any word.
 pub(crate) const CLOSED: u32 = 0b10;
-/// A rival has been here, and the owner must read its ledger.
-const SUSPENDED: Word = Word(0b0_1000 | CLOSED);
+/// A rival has been here, and the owner must read its shared state.
+const REVOKED: Word = Word(0b0_1000 | CLOSED);
 /// No rival has, but the owner takes the slow paths all the same.
 const DETOUR: Word = Word(0b1_0000 | CLOSED);
 
@@ -53,12 +53,12 @@ struct ForRivals {
     epoch: AtomicU32,
     /// A summary of the locks that were held when the epoch began.
     carried: AtomicUsize,
-    ledger: Mutex<Ledger>,
+    shared: Mutex<SharedState>,
 }
 
 /// The part of a record that is kept under its mutex.
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct SharedState {
     /// Oldest first.
     pub(crate) unsettled: Vec<Unsettled>,
     /// Whether the fast paths stay closed.
@@ -93,7 +93,7 @@ pub(crate) enum Tenancy {
     Ended,
 }
 
-impl Ledger {
+impl SharedState {
     pub(crate) fn has_departed(&self, address: Address) -> bool {
         let mut unsettled = self.unsettled.iter();
         unsettled.any(|it| it.departed && it.address == address)
@@ -109,7 +109,7 @@ impl Record {
     pub(crate) fn new(id: OwnerId, instance: NonNull<()>) -> Self {
         Self {
             instance,
-            ticket: AtomicU32::new(SUSPENDED.0),
+            ticket: AtomicU32::new(REVOKED.0),
             thin: Word::thin(id),
             stack: LockStack::default(),
             id,
@@ -131,9 +131,9 @@ impl Record {
         &self.waiter.0
     }
 
-    /// A thread that has it may lock a monitor's queues and a slab, and never a second ledger.
-    pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.for_rivals.0.ledger.lock()
+    /// A thread that has it may lock a monitor's queues and a slab, and never a second record.
+    pub(crate) fn shared(&self) -> MutexGuard<'_, SharedState> {
+        self.for_rivals.0.shared.lock()
     }
 
     #[inline]
@@ -148,16 +148,16 @@ impl Record {
     }
 
     #[inline]
-    pub(crate) fn is_suspended(&self) -> bool {
-        self.ticket() == SUSPENDED
+    pub(crate) fn is_ticket_revoked(&self) -> bool {
+        self.ticket() == REVOKED
     }
 
-    pub(crate) fn close(&self, _: &Ledger) {
-        self.ticket.store(SUSPENDED.0, Relaxed);
+    pub(crate) fn close(&self, _: &SharedState) {
+        self.ticket.store(REVOKED.0, Relaxed);
     }
 
-    pub(crate) fn open(&self, ledger: &Ledger) {
-        let ticket = if ledger.detour { DETOUR } else { self.bias() };
+    pub(crate) fn open(&self, shared: &SharedState) {
+        let ticket = if shared.detour { DETOUR } else { self.bias() };
         self.ticket.store(ticket.0, Relaxed);
     }
 
@@ -168,10 +168,10 @@ impl Record {
     }
 
     /// Whether the stack holds the lock at `address`, whose word is `seen` and is not inflated.
-    pub(crate) fn stack_holds(&self, ledger: &Ledger, address: Address, seen: Word) -> bool {
+    pub(crate) fn stack_holds(&self, shared: &SharedState, address: Address, seen: Word) -> bool {
         match seen.state() {
             State::Biased(owner, _) => {
-                owner == self.id && self.stack.contains(address) && !ledger.has_departed(address)
+                owner == self.id && self.stack.contains(address) && !shared.has_departed(address)
             }
             State::Thin(Some(owner)) => {
                 owner == self.id && self.stack.contains_exactly(Entry::thin(address))
@@ -202,8 +202,8 @@ impl Record {
         self.stack.is_empty() && self.monitors.load(Relaxed) == self.monitors_lost.load(Relaxed)
     }
 
-    /// Starts a new epoch. The owner is suspended.
-    pub(crate) fn expire_biases(&self, _suspended: &Ledger) {
+    /// Starts a new epoch. The caller has made a handshake with the owner.
+    pub(crate) fn expire_biases(&self, _handshake: &SharedState) {
         self.summarise();
         let epoch = &self.for_rivals.0.epoch;
         // ORDERING: pairs with `has_abandoned`, which then sees the summary.
@@ -222,10 +222,10 @@ impl Record {
     /// Whether a bias from `epoch` has expired and is not held (`epoch.expired`).
     #[inline]
     pub(crate) fn has_abandoned(&self, address: Address, epoch: Epoch) -> bool {
-        let shared = &self.for_rivals.0;
+        let line = &self.for_rivals.0;
         // ORDERING: both loads pair with `expire_biases`.
-        shared.epoch.load(SeqCst) != epoch.0
-            && (shared.carried.load(Acquire) & summary_bit(address) == 0
+        line.epoch.load(SeqCst) != epoch.0
+            && (line.carried.load(Acquire) & summary_bit(address) == 0
                 || !self.stack.contains(address))
     }
 }

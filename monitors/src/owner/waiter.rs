@@ -77,7 +77,7 @@ pub(crate) struct Waiter {
     pub(crate) parker: Parker,
     interrupted: AtomicBool,
     permit: AtomicBool,
-    /// Counts the owners that have had this record. Written under the ledger's mutex.
+    /// Counts the owners that have had this record. Written under the mutex of its record.
     tenant: AtomicU64,
     state: plain::AtomicU8,
     place: AtomicU8,
@@ -109,7 +109,7 @@ impl Waiter {
         }
     }
 
-    /// Starts afresh for a new owner. The caller has the ledger's mutex.
+    /// Starts afresh for a new owner. The caller has the mutex of its record.
     pub(crate) fn reset(&self) {
         self.tenant.store(self.tenant() + 1, Relaxed);
         self.interrupted.store(false, Relaxed);

@@ -48,18 +48,18 @@ impl Locker {
         }
     }
 
-    /// Succeeds if `bias` is our ticket. After a failure the caller must `resume` (`suspend.failed`).
+    /// Succeeds if `bias` is our ticket. After a failure the caller must `catch_up` (`handshake.failed`).
     #[inline(always)]
     fn enter_biased(&self, word: &LockWord, bias: Word) -> bool {
         self.stack.push(Entry::plain(word));
-        // ORDERING: pairs with the heavy fence in `suspend`. An open ticket implies this mode.
+        // ORDERING: pairs with the heavy fence in `handshake`. An open ticket implies this mode.
         Mode::Asymmetric.light();
         if self.ticket() == bias {
             return true;
         }
         std::hint::cold_path();
         self.stack.pop();
-        // ORDERING: a rival that misses this pop is seen by the `resume` that follows.
+        // ORDERING: a rival that misses this pop is seen by the `catch_up` that follows.
         Mode::Asymmetric.light();
         false
     }
@@ -116,7 +116,7 @@ impl Locker {
             let refusals = self.refusals.load(Relaxed) + 1;
             self.refusals.store(refusals, Relaxed);
             refusals < REVIEW_EVERY
-                && !self.is_suspended()
+                && !self.is_ticket_revoked()
                 && self.enter_thin(word, Word::FRESH, self.thin, Entry::thin(word).into())
         }
     }
@@ -130,7 +130,7 @@ impl Locker {
         }
         let mut snooze = Snooze::default();
         loop {
-            self.resume(word);
+            self.catch_up(word);
             if self.confirm_entries(word) {
                 if self.stack.make_room() {
                     self.stack.push(Entry::plain(word));

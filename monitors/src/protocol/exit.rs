@@ -48,7 +48,7 @@ impl Locker {
     /// Follows the pop of `entry`, and puts it back unless no rival can have missed the pop.
     #[inline(always)]
     fn confirm_exit(&self, entry: Entry) -> bool {
-        // ORDERING: pairs with the heavy fence in `suspend`. An open ticket implies this mode.
+        // ORDERING: pairs with the heavy fence in `handshake`. An open ticket implies this mode.
         Mode::Asymmetric.light();
         if self.is_open() {
             return true;
@@ -111,25 +111,25 @@ impl Locker {
     #[inline(never)]
     pub(crate) fn exit_any(&self, word: &LockWord) -> Result<(), NotOwner> {
         loop {
-            self.resume(word);
+            self.catch_up(word);
             let maybe_undone = self.stack.top() == Entry::plain(word);
             if !self.confirm_entries(word) {
-                // A rival saw the first attempt of this exit, and has taken the bias (`suspend.undo`).
+                // A rival saw the first attempt of this exit, and has taken the bias (`handshake.undo`).
                 if maybe_undone {
                     return Ok(());
                 }
                 break;
             }
             let hold = self.stack.remove(word.into()).ok_or(NotOwner)?;
-            // ORDERING: pairs with the heavy fence in `suspend`.
+            // ORDERING: pairs with the heavy fence in `handshake`.
             fence::light();
-            if !self.is_suspended() {
+            if !self.is_ticket_revoked() {
                 if !hold.entry.is_plain() {
                     word.store(Word::unlocked(word.peek().hash()));
                 }
                 return Ok(());
             }
-            // The rival may be looking for this very entry (`suspend.undo`).
+            // The rival may be looking for this very entry (`handshake.undo`).
             self.stack.make_room();
             self.stack.push(hold);
         }
@@ -145,7 +145,7 @@ impl Locker {
     /// Each lock that we hold is alive at the address that is recorded for it, and stays there.
     pub(crate) unsafe fn exit_all(&self) {
         // Entries for words that were forgotten or moved must go before any is followed.
-        self.resume(&LockWord::new());
+        self.catch_up(&LockWord::new());
         while let Some(address) = { self.stack.addresses().next() } {
             // SAFETY: the caller's promise.
             let _held = self.exit_any(unsafe { address.as_ref() });
@@ -183,7 +183,7 @@ impl Locker {
         self.holds_on_stack(word) || self.held_monitor(word).is_some()
     }
 
-    /// How many times we hold the lock. The owner has just resumed.
+    /// How many times we hold the lock. The owner has just caught up.
     #[cfg(not(loom))]
     #[inline]
     pub(crate) fn depth(&self, word: &LockWord) -> u64 {

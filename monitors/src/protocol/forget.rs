@@ -1,12 +1,12 @@
 //! Forgetting or moving one lock while its holder runs. Nobody else uses that word meanwhile.
 //!
-//! Only an owner may write its own lock stack, so its entries stay there until it next resumes
+//! Only an owner may write its own lock stack, so its entries stay there until it next catches up
 //! (`forget.departed`).
 
 use crate::error::InUse;
 use crate::inflated::Inflated;
 use crate::instance::{Instance, Locker};
-use crate::owner::{Ledger, Tenancy, Unsettled};
+use crate::owner::{SharedState, Tenancy, Unsettled};
 use crate::stats::Event;
 use crate::word::{Address, LockWord, State, Word};
 
@@ -16,7 +16,7 @@ impl Instance {
         if let State::Inflated(id) = seen.state() {
             self.discard(self.monitor(id))?;
         } else if let Some(holder) = self.holder_on_stack(word.into(), seen) {
-            holder.leave_behind(&mut holder.suspend(), word.into(), None);
+            holder.leave_behind(&mut holder.handshake(), word.into(), None);
         }
         word.store(Word::FRESH);
         Ok(())
@@ -28,17 +28,17 @@ impl Instance {
         if let State::Inflated(id) = seen.state() {
             let monitor = self.monitor(id);
             if let Some(holder) = monitor.holder()
-                && let Some(lock) = self.locker(holder).ledger().unsettled(id)
+                && let Some(lock) = self.locker(holder).shared().unsettled(id)
             {
                 lock.departed = true;
             }
             monitor.set_address(Some(word.into()));
             self.monitors.roster().track(id.0);
         } else if let Some(holder) = self.holder_on_stack(from, seen) {
-            let mut ledger = holder.suspend();
+            let mut shared = holder.handshake();
             if let Some(monitor) = holder.install_monitor(word, seen) {
                 self.counters.count(Event::Inflation);
-                holder.leave_behind(&mut ledger, from, Some(monitor));
+                holder.leave_behind(&mut shared, from, Some(monitor));
             }
         }
     }
@@ -46,19 +46,19 @@ impl Instance {
     /// Frees the monitor of a word that is gone, even if it is held.
     pub(super) fn discard(&self, monitor: &Inflated) -> Result<(), InUse> {
         let holder = monitor.holder().map(|id| self.locker(id));
-        let ledger = holder.map(|holder| holder.ledger());
+        let shared = holder.map(|holder| holder.shared());
         let queues = monitor.queues();
         if !queues.is_empty() {
             return Err(InUse);
         }
         monitor.retire(&queues);
         drop(queues);
-        if let Some((holder, mut ledger)) = holder.zip(ledger) {
-            match ledger.unsettled(monitor.id) {
+        if let Some((holder, mut shared)) = holder.zip(shared) {
+            match shared.unsettled(monitor.id) {
                 Some(lock) => (lock.monitor, lock.departed) = (None, true),
                 None => holder.lose_monitor(),
             }
-            holder.settle_if_ended(&mut ledger);
+            holder.settle_if_ended(&mut shared);
         }
         self.monitors.give_back(monitor.id.0);
         self.counters.count(Event::Deflation);
@@ -70,7 +70,7 @@ impl Instance {
     pub(crate) fn holder_on_stack(&self, address: Address, seen: Word) -> Option<&Locker> {
         let holder = self.suspect(address, seen)?;
         let holds =
-            holder.stack.contains(address) && holder.stack_holds(&holder.ledger(), address, seen);
+            holder.stack.contains(address) && holder.stack_holds(&holder.shared(), address, seen);
         holds.then_some(holder)
     }
 
@@ -88,20 +88,20 @@ impl Instance {
 }
 
 impl Locker {
-    /// Notes that the word of our entries for `address` is there no longer. We are suspended.
-    fn leave_behind(&self, ledger: &mut Ledger, address: Address, monitor: Option<&Inflated>) {
-        ledger.unsettled.push(Unsettled {
+    /// Notes that the word of our entries for `address` is there no longer. Our ticket is revoked.
+    fn leave_behind(&self, shared: &mut SharedState, address: Address, monitor: Option<&Inflated>) {
+        shared.unsettled.push(Unsettled {
             address,
             monitor: monitor.map(|monitor| monitor.id),
             departed: true,
         });
-        self.settle_if_ended(ledger);
+        self.settle_if_ended(shared);
     }
 
-    fn settle_if_ended(&self, ledger: &mut Ledger) {
-        if ledger.tenancy == Tenancy::Ended {
-            self.settle(ledger);
-            self.vacate_if_done(ledger);
+    fn settle_if_ended(&self, shared: &mut SharedState) {
+        if shared.tenancy == Tenancy::Ended {
+            self.settle(shared);
+            self.vacate_if_done(shared);
         }
     }
 }

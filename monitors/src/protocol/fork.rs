@@ -6,14 +6,14 @@ use barriers::sync::MutexGuard;
 
 use crate::inflated::Queues;
 use crate::instance::{Instance, Locker};
-use crate::owner::{Ledger, Tenancy, ThreadState};
+use crate::owner::{SharedState, Tenancy, ThreadState};
 use crate::slab::Roster;
 use crate::timer::Schedule;
 
 /// Every mutex of an instance, in the order in which they may be taken (`fork.frozen`).
 pub(crate) struct Frozen<'a> {
     instance: &'a Instance,
-    ledgers: Vec<MutexGuard<'a, Ledger>>,
+    ledgers: Vec<MutexGuard<'a, SharedState>>,
     queues: Vec<MutexGuard<'a, Queues>>,
     _wakers: Vec<MutexGuard<'a, Option<Waker>>>,
     _rosters: [MutexGuard<'a, Roster>; 2],
@@ -26,7 +26,7 @@ impl Instance {
         loop {
             let frozen = Frozen {
                 instance: self,
-                ledgers: lockers.all().map(|it| it.ledger()).collect(),
+                ledgers: lockers.all().map(|it| it.shared()).collect(),
                 queues: monitors.all().map(|it| it.queues()).collect(),
                 _wakers: lockers.all().map(|it| it.waiter().parker.waker()).collect(),
                 _rosters: [lockers.roster(), monitors.roster()],
@@ -55,12 +55,12 @@ impl<'a> Frozen<'a> {
         gone.retain(|&locker| {
             let waiter = locker.waiter();
             let is_queued_task = waiter.monitor().is_some() && waiter.is_task();
-            let is_live = locker.ledger().tenancy == Tenancy::Live;
+            let is_live = locker.shared().tenancy == Tenancy::Live;
             is_live && !is_queued_task && !keep(locker)
         });
         gone.iter().for_each(|locker| locker.withdraw());
         for locker in gone {
-            locker.ledger().tenancy = Tenancy::Unlisted;
+            locker.shared().tenancy = Tenancy::Unlisted;
             locker.waiter().set_state(ThreadState::Terminated);
         }
     }

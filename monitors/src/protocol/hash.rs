@@ -37,7 +37,7 @@ impl Locker {
 
     /// Makes a lock that we hold thin and hashed.
     fn hash_held(&self, word: &LockWord, seen: Word, locked: Word) -> bool {
-        let _no_rival = self.ledger();
+        let _no_rival = self.shared();
         let replaced = word.replace(seen, locked);
         if replaced {
             self.stack.mark_hashed(word.into(), locked);

@@ -6,7 +6,7 @@ use barriers::fence::Mode;
 
 use crate::error::TooManyOwners;
 use crate::instance::{Instance, Locker};
-use crate::owner::{Ledger, Tenancy, ThreadState};
+use crate::owner::{SharedState, Tenancy, ThreadState};
 
 impl Instance {
     /// Gives a vacant record to a new owner.
@@ -16,13 +16,13 @@ impl Instance {
         tenancy: Tenancy,
     ) -> Result<&Locker, TooManyOwners> {
         let locker = self.take_locker().ok_or(TooManyOwners)?;
-        let mut ledger = locker.ledger();
-        (ledger.name, ledger.tenancy) = (name, tenancy);
-        (ledger.tag, ledger.participant) = (None, None);
+        let mut shared = locker.shared();
+        (shared.name, shared.tenancy) = (name, tenancy);
+        (shared.tag, shared.participant) = (None, None);
         // Without a free light fence, a bias costs more than it saves (`fallback`).
-        ledger.detour = self.mode != Mode::Asymmetric;
+        shared.detour = self.mode != Mode::Asymmetric;
         locker.waiter().reset();
-        locker.open(&ledger);
+        locker.open(&shared);
         Ok(locker)
     }
 }
@@ -31,18 +31,18 @@ impl Locker {
     /// Ends the owner. It touches no word, so a blocked thread may do it.
     pub(crate) fn detach(&self) {
         self.withdraw();
-        let mut ledger = self.ledger();
-        self.close(&ledger);
-        self.expire_biases(&ledger);
+        let mut shared = self.shared();
+        self.close(&shared);
+        self.expire_biases(&shared);
         self.waiter().set_state(ThreadState::Terminated);
-        ledger.tenancy = Tenancy::Ended;
-        self.vacate_if_done(&mut ledger);
+        shared.tenancy = Tenancy::Ended;
+        self.vacate_if_done(&mut shared);
     }
 
     /// A record that holds a lock is never reused, so nobody inherits one (`owner.end`).
-    pub(super) fn vacate_if_done(&self, ledger: &mut Ledger) {
-        if ledger.tenancy == Tenancy::Ended && self.holds_nothing() {
-            ledger.tenancy = Tenancy::Vacant;
+    pub(super) fn vacate_if_done(&self, shared: &mut SharedState) {
+        if shared.tenancy == Tenancy::Ended && self.holds_nothing() {
+            shared.tenancy = Tenancy::Vacant;
             self.instance().lockers.give_back(self.id.index());
         }
     }
@@ -50,11 +50,11 @@ impl Locker {
     /// Shows an owner as ended although it may still lock, and sends its exits to the slow path.
     #[cfg(not(loom))]
     pub(crate) fn linger(&self) {
-        let mut ledger = self.ledger();
+        let mut shared = self.shared();
         self.waiter().set_state(ThreadState::Terminated);
-        ledger.detour = true;
-        if !self.is_suspended() {
-            self.open(&ledger);
+        shared.detour = true;
+        if !self.is_ticket_revoked() {
+            self.open(&shared);
         }
     }
 

@@ -9,12 +9,12 @@ mod enter;
 mod exit;
 mod forget;
 mod fork;
+mod handshake;
 mod hash;
 mod lifetime;
 mod relocate;
 mod revoke;
 mod sleep;
-mod suspend;
 mod trace;
 mod wait;
 

@@ -17,7 +17,7 @@ impl Instance {
             let locker = self.lockers.get(index);
             locker.relocate(&mut forward);
             // A blocked owner may be ending, and must not miss the hold that the marker displaces.
-            let _ledger = locker.ledger();
+            let _ledger = locker.shared();
             // An idle owner makes itself recent again before its next push (`relocate.recent`).
             if !locker.stack.mark_idle() {
                 self.lockers.roster().track(index);
@@ -68,10 +68,10 @@ impl Instance {
 
 impl Locker {
     fn relocate(&self, forward: impl FnMut(Address) -> Option<Address>) {
-        let mut ledger = self.ledger();
-        self.settle(&mut ledger);
+        let mut shared = self.shared();
+        self.settle(&mut shared);
         self.stack.relocate(forward);
         self.summarise();
-        self.vacate_if_done(&mut ledger);
+        self.vacate_if_done(&mut shared);
     }
 }

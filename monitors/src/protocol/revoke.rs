@@ -2,7 +2,7 @@
 
 use crate::inflated::Inflated;
 use crate::instance::Locker;
-use crate::owner::{Ledger, Unsettled};
+use crate::owner::{SharedState, Unsettled};
 use crate::policy::{Class, Snooze, Verdict};
 use crate::stats::Event;
 use crate::word::{Epoch, LockWord, MonitorId, State, Word};
@@ -41,10 +41,10 @@ impl Locker {
     /// Takes a bias away from `owner`. A held lock is inflated on its behalf.
     #[cold]
     fn revoke(&self, owner: &Self, word: &LockWord, seen: Word, class: &Class) {
-        let mut ledger = owner.suspend();
-        let held = owner.stack_holds(&ledger, word.into(), seen);
+        let mut shared = owner.handshake();
+        let held = owner.stack_holds(&shared, word.into(), seen);
         // The bias is not held, but an earlier word's entries would make it seem so for ever.
-        if ledger.has_departed(word.into()) {
+        if shared.has_departed(word.into()) {
             word.replace(seen, Word::UNLOCKED);
             return;
         }
@@ -53,13 +53,13 @@ impl Locker {
             return;
         }
         let verdict = class.strike();
-        let inflated = held && owner.inflate(&mut ledger, word, seen).is_some();
+        let inflated = held && owner.inflate(&mut shared, word, seen).is_some();
         if verdict != Verdict::Revoke {
-            owner.expire_biases(&ledger);
+            owner.expire_biases(&shared);
         } else if !held {
             word.replace(seen, Word::UNLOCKED);
         }
-        drop(ledger);
+        drop(shared);
 
         let report = |event| self.report(event, word);
         report(Event::Revocation);
@@ -86,11 +86,11 @@ impl Locker {
         let holder = self.instance().suspect(word.into(), seen)?;
         // Traced ahead of the attempt, because `then` may put us in a queue.
         self.trace(Event::Inflation, word);
-        let mut ledger = holder.suspend();
-        if !holder.stack_holds(&ledger, word.into(), seen) {
+        let mut shared = holder.handshake();
+        if !holder.stack_holds(&shared, word.into(), seen) {
             return None;
         }
-        let monitor = holder.inflate(&mut ledger, word, seen)?;
+        let monitor = holder.inflate(&mut shared, word, seen)?;
         self.instance().counters.count(Event::Inflation);
         Some(then(monitor))
     }
@@ -99,16 +99,16 @@ impl Locker {
     pub(super) fn inflate_own(&self, word: &LockWord) {
         let mut snooze = Snooze::default();
         let inflated = loop {
-            let mut ledger = self.ledger();
+            let mut shared = self.shared();
             let seen = word.load();
             let by_rival = matches!(seen.state(), State::Inflated(_));
             if by_rival
-                || seen.state() != State::Claimed && self.inflate(&mut ledger, word, seen).is_some()
+                || seen.state() != State::Claimed && self.inflate(&mut shared, word, seen).is_some()
             {
-                self.settle(&mut ledger);
+                self.settle(&mut shared);
                 break !by_rival;
             }
-            drop(ledger);
+            drop(shared);
             snooze.snooze();
         };
         if inflated {
@@ -128,9 +128,9 @@ impl Locker {
     }
 
     /// Inflates a lock that is on this owner's stack. Its holds stay there until `settle`.
-    fn inflate(&self, ledger: &mut Ledger, word: &LockWord, seen: Word) -> Option<&Inflated> {
+    fn inflate(&self, shared: &mut SharedState, word: &LockWord, seen: Word) -> Option<&Inflated> {
         let monitor = self.install_monitor(word, seen)?;
-        ledger.unsettled.push(Unsettled {
+        shared.unsettled.push(Unsettled {
             address: word.into(),
             monitor: Some(monitor.id),
             departed: false,

@@ -17,7 +17,7 @@ impl Locker {
         deadline: Deadline,
         kind: Kind,
     ) -> Result<Wake, NotOwner> {
-        self.resume(host.word());
+        self.catch_up(host.word());
         if !self.holds(host.word()) {
             return Err(NotOwner);
         }
@@ -36,7 +36,7 @@ impl Locker {
             self.waiter().monitor().is_none(),
             "a thread waits inside the blocked region of another wait"
         );
-        self.resume(word);
+        self.catch_up(word);
         if self.confirm_entries(word) {
             self.inflate_own(word);
         }
@@ -97,7 +97,7 @@ impl Locker {
             Some(monitor) => monitor.notify(whom),
             // A rival is inflating it at this moment.
             None if self.holds_on_stack(word) => {}
-            // A guard that another thread shares may have resumed, and moved the hold, meanwhile.
+            // A guard that another thread shares may have caught up, and moved the hold, meanwhile.
             None => self.held_monitor(word).ok_or(NotOwner)?.notify(whom),
         }
         Ok(())

@@ -119,7 +119,7 @@ fn the_holder_of_a_reused_monitor_does_not_hold_its_former_object() {
         former.enter_inflated();
         let mut holder = former.another();
         (1..3).for_each(|at| holder.enter(at));
-        // Suspends the holder now, so that no heavy fence comes between the monitor's uses.
+        // Revokes the holder's ticket now, so that no heavy fence comes between the monitor's uses.
         former.hash(2);
         let holder = holder.spawn(|holder| {
             assert!(!holder.owner.holds(&holder.world.objects[0].word));

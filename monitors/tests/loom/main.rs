@@ -5,9 +5,9 @@
 
 mod epochs;
 mod forgetting;
+mod handshakes;
 mod inflation;
 mod parking;
-mod suspension;
 mod tasks;
 mod waiting;
 

@@ -73,7 +73,7 @@ impl Generated<'_> {
     }
 }
 
-/// A rival comes between the push of an enter and its second look at the ticket (`suspend.failed`).
+/// A rival comes between the push of an enter and its second look at the ticket (`handshake.failed`).
 #[test]
 fn the_slow_path_gives_back_a_monitor_that_was_inflated_for_a_failed_enter() {
     let (vm, word) = (Vm::new(ONE_BY_ONE), LockWord::new());
@@ -141,7 +141,7 @@ fn the_inline_sequences_exclude_like_the_calls() {
     }
 }
 
-/// A rival comes between the pop of an exit and its look at the ticket (`suspend.undo`).
+/// A rival comes between the pop of an exit and its look at the ticket (`handshake.undo`).
 #[test]
 fn an_exit_that_was_undone_succeeds_although_a_rival_has_the_lock() {
     let (vm, word) = (Vm::new(ONE_BY_ONE), LockWord::new());

@@ -3,7 +3,7 @@ use std::string::String;
 
 use barriers::suspend::{Group, Registration, Suspension};
 
-use crate::heap::mutator::Seat;
+use crate::heap::mutator::Attachment;
 use crate::heap::store::Want;
 use crate::{AllocationPoint, Config, Error, Heap, Host, Pool};
 
@@ -41,7 +41,7 @@ impl Preemption {
 #[derive(Debug)]
 pub struct Preemptible<H: Host> {
     // Dropped first, so that no point is in use by a thread that cannot be stopped.
-    seat: Seat<H>,
+    attachment: Attachment<H>,
     _registration: Registration,
 }
 
@@ -65,7 +65,7 @@ impl<H: Host> Heap<H> {
         let registration = unsafe { self.0.preemption.group.register(name) };
         Ok(Preemptible {
             _registration: registration.map_err(Error::Suspend)?,
-            seat: Seat::new(self, true),
+            attachment: Attachment::new(self, true),
         })
     }
 }
@@ -73,7 +73,7 @@ impl<H: Host> Heap<H> {
 impl<H: Host> Preemptible<H> {
     /// The heap that it is attached to, whose methods this thread may call.
     pub fn heap(&self) -> &Heap<H> {
-        &self.seat.heap
+        &self.attachment.heap
     }
 
     /// [`Heap::collect`], except that this thread's newest object is not kept for being so.
@@ -86,21 +86,21 @@ impl<H: Host> Preemptible<H> {
         let mut store = heap.0.store.lock();
         if self.point().buffer().is_some_and(|buffer| !buffer.reserved) {
             // SAFETY: this is the owner, with no reservation, and the lock excludes flips.
-            unsafe { store.take_back(self.seat.member()) };
+            unsafe { store.take_back(self.attachment.member()) };
         }
         drop(store);
         heap.collect()
     }
 }
 
-// SAFETY: the seat's point is this thread's alone, and `Shared::fill` attaches enough to it.
+// SAFETY: the attachment's point is this thread's alone, and `Shared::fill` attaches enough to it.
 unsafe impl<H: Host> Pool for Preemptible<H> {
     const ALIGN: usize = H::ALIGN;
     const FLIPS_RUNNING: bool = false;
 
     #[inline(always)]
     fn point(&self) -> &AllocationPoint {
-        &self.seat.member().point
+        &self.attachment.member().point
     }
 
     fn fill(&mut self, size: usize) -> Result<(), Error> {
@@ -108,7 +108,7 @@ unsafe impl<H: Host> Pool for Preemptible<H> {
         unsafe {
             self.heap().0.fill(
                 None,
-                self.seat.member(),
+                self.attachment.member(),
                 Want {
                     size,
                     is_blank: false,

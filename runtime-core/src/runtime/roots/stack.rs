@@ -108,7 +108,7 @@ impl Slots {
     pub(crate) fn pop(&self) -> Option<Word> {
         let len = self.len();
         if len == self.watermark.get() {
-            self.lower_floor(len.checked_sub(1)?);
+            self.lower_watermark(len.checked_sub(1)?);
         }
         self.len.set(len - 1);
         // SAFETY: that was the top slot.
@@ -118,7 +118,7 @@ impl Slots {
     #[inline(always)]
     pub(crate) fn truncate(&self, len: usize) {
         if len < self.watermark.get() {
-            self.lower_floor(len);
+            self.lower_watermark(len);
         }
         self.len.set(self.len().min(len));
     }
@@ -147,7 +147,7 @@ impl Slots {
             return Err(Error::OutOfBounds { index: end, length });
         }
         if start < self.watermark.get() {
-            self.lower_floor(start);
+            self.lower_watermark(start);
         }
         self.is_lent.set(true);
         // SAFETY: in bounds.
@@ -220,7 +220,7 @@ impl Slots {
 
     #[cold]
     #[inline(never)]
-    fn lower_floor(&self, index: usize) {
+    fn lower_watermark(&self, index: usize) {
         self.mark_written();
         self.watermark.set(index - index % CARD);
     }
@@ -229,7 +229,7 @@ impl Slots {
     #[inline(never)]
     fn note_store(&self, index: usize) {
         if self.watermark.get() - index <= NEAR {
-            return self.lower_floor(index);
+            return self.lower_watermark(index);
         }
         self.mark_written();
         let (card, bits) = (index / CARD, u64::BITS as usize);

@@ -1,4 +1,4 @@
-//! An owner against a rival who suspends it.
+//! An owner against a rival who revokes its ticket.
 
 use barriers::sync::disable_heavy_fence;
 
@@ -125,7 +125,7 @@ fn rivals_that_revoke_at_once_count_as_one_strike() {
     }
 }
 
-/// The owner's inline enter pushes an expired bias, and pops it again (`suspend.failed`).
+/// The owner's inline enter pushes an expired bias, and pops it again (`handshake.failed`).
 #[test]
 fn revocation_races_with_an_enter_that_fails() {
     shallow_model(2, || {

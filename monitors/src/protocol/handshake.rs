@@ -4,44 +4,44 @@
 use barriers::sync::MutexGuard;
 
 use crate::instance::Locker;
-use crate::owner::{Entry, Ledger};
+use crate::owner::{Entry, SharedState};
 use crate::policy::Snooze;
 use crate::stats::Event;
 use crate::word::{LockWord, MonitorId, State, Word};
 
 impl Locker {
     /// For a rival. While it has the guard, the owner finishes no exit and no biased enter, and
-    /// its lock stack shows all that it holds (`suspend.fence`).
-    pub(super) fn suspend(&self) -> MutexGuard<'_, Ledger> {
-        let ledger = self.ledger();
-        // An owner that sleeps through many revocations costs one fence (`suspend.once`).
-        if !self.is_suspended() {
-            self.close(&ledger);
+    /// its lock stack shows all that it holds (`handshake.fence`).
+    pub(super) fn handshake(&self) -> MutexGuard<'_, SharedState> {
+        let shared = self.shared();
+        // An owner that sleeps through many revocations costs one fence (`handshake.once`).
+        if !self.is_ticket_revoked() {
+            self.close(&shared);
             // ORDERING: pairs with the light fence after each push and pop.
             barriers::fence::heavy();
             self.instance().counters.count(Event::HeavyFence);
         }
-        ledger
+        shared
     }
 
     /// For the owner, at the start of each slow path: catches up with rivals and the collector.
     #[inline]
-    pub(crate) fn resume(&self, word: &LockWord) {
-        if self.is_suspended() || self.stack.top() == Entry::IDLE {
-            self.resume_slow(word);
+    pub(crate) fn catch_up(&self, word: &LockWord) {
+        if self.is_ticket_revoked() || self.stack.top() == Entry::IDLE {
+            self.catch_up_slow(word);
         }
     }
 
     #[cold]
-    fn resume_slow(&self, word: &LockWord) {
-        let mut ledger = self.ledger();
+    fn catch_up_slow(&self, word: &LockWord) {
+        let mut shared = self.shared();
         if self.stack.top() == Entry::IDLE {
             self.instance().lockers.roster().track(self.id.index());
             self.stack.pop();
         }
-        let unentered = self.settle(&mut ledger);
-        self.open(&ledger);
-        drop(ledger);
+        let unentered = self.settle(&mut shared);
+        self.open(&shared);
+        drop(shared);
         if let Some(id) = unentered.filter(|&id| word.load() == Word::inflated(id)) {
             self.release(self.instance().monitor(id), word);
         }
@@ -50,10 +50,10 @@ impl Locker {
     /// Moves the holds of newly inflated locks from the stack into their monitors.
     ///
     /// Returns a monitor that had none: a rival saw the push of an enter that then failed. The
-    /// owner comes straight from that enter, so the monitor is its word's (`suspend.failed`).
-    pub(super) fn settle(&self, ledger: &mut Ledger) -> Option<MonitorId> {
+    /// owner comes straight from that enter, so the monitor is its word's (`handshake.failed`).
+    pub(super) fn settle(&self, shared: &mut SharedState) -> Option<MonitorId> {
         let mut unentered = None;
-        for lock in ledger.unsettled.drain(..) {
+        for lock in shared.unsettled.drain(..) {
             let depth = match lock.departed {
                 true => self.stack.remove_oldest(lock.address),
                 false => self.stack.remove_all(lock.address),
@@ -96,20 +96,22 @@ impl Locker {
             match seen.state() {
                 State::Claimed => snooze.snooze(),
                 State::Thin(None) => return self.holds_hashed(word.into(), seen),
-                State::Biased(owner, _) if owner == self.id && !self.is_suspended() => return true,
+                State::Biased(owner, _) if owner == self.id && !self.is_ticket_revoked() => {
+                    return true;
+                }
                 // A rival inflates a lock of ours under this mutex.
-                State::Inflated(id) => return self.ledger().unsettled(id).is_some(),
+                State::Inflated(id) => return self.shared().unsettled(id).is_some(),
                 _ => {
-                    let ledger = self.ledger();
+                    let shared = self.shared();
                     if word.load() == seen {
-                        return self.stack_holds(&ledger, word.into(), seen);
+                        return self.stack_holds(&shared, word.into(), seen);
                     }
                 }
             }
         }
     }
 
-    /// Like `holds_on_stack`, and drops any stale entries. The owner has just resumed.
+    /// Like `holds_on_stack`, and drops any stale entries. The owner has just caught up.
     #[inline]
     pub(super) fn confirm_entries(&self, word: &LockWord) -> bool {
         if !self.stack.contains(word.into()) {
