@@ -287,10 +287,12 @@ fn objects_of_any_one_size_fill_three_quarters_of_the_limit() {
                 total += size;
             }
             assert!(total >= bytes / 4 * 3, "{total} of {bytes}, by {size}");
-            // Wasm cannot give back a page that it has touched.
+            // Wasm cannot give back a page that it has touched, nor any system a part of its page.
             let resident = heap.stats().bytes_resident;
+            let has_small_pages = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+            let slack = if has_small_pages { 0 } else { 600 * KIB };
             assert!(
-                cfg!(target_family = "wasm") || resident <= bytes,
+                cfg!(target_family = "wasm") || resident <= bytes + slack,
                 "{resident} resident of {bytes}, by {size}"
             );
         }

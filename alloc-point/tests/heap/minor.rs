@@ -28,6 +28,31 @@ fn a_minor_collection_scans_its_survivors_and_no_old_object() {
 }
 
 #[test]
+fn what_a_store_makes_reachable_is_promoted_side_by_side() {
+    const COUNT: usize = 8;
+    let heap = watched(1, Config::default());
+    let (root, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+    root.set(Some(Object::new(
+        &mut mutator,
+        0,
+        COUNT,
+        size_for(COUNT, 0),
+    )));
+    mutator.collect().unwrap();
+    let table = root.get().unwrap();
+    for index in 0..COUNT {
+        let [parent, child] = [1, 2].map(|id| link(&mut mutator, id));
+        store(&mutator, parent, 0, Some(child));
+        store(&mutator, table, index, Some(parent));
+    }
+    mutator.collect_young().unwrap();
+    for parent in (0..COUNT).map(|index| table.get(index).unwrap()) {
+        let child = parent.get(0).unwrap();
+        assert_eq!(child.address(), parent.address() + parent.size());
+    }
+}
+
+#[test]
 fn the_published_sequence_agrees_with_the_barrier() {
     let heap = watched(1, Config::default());
     let (root, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));

@@ -77,6 +77,22 @@ fn large_objects_do_not_outrun_the_marking() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn collections_are_rarer_when_each_must_visit_many_roots() {
+    let collections_with = |roots| {
+        let heap = watched(roots, Config::default());
+        let mut mutator = heap.attach("main");
+        let object = link(&mut mutator, 0);
+        let roots = &heap.host().tables.roots;
+        roots.iter().for_each(|root| root.set(Some(object)));
+        (0..128 * KIB).for_each(|_| _ = Object::new(&mut mutator, 1, 0, KIB));
+        heap.stats().collections
+    };
+    let (few, many) = (collections_with(1), collections_with(100_000));
+    assert!(many * 5 < few, "{many} against {few}");
+}
+
+#[test]
 fn memory_outside_the_heap_brings_collections_on() {
     let heap = watched(0, Config::default());
     let mut mutator = heap.attach("main");

@@ -3,8 +3,8 @@
 use runtime_core_alloc_point::{Config, Error, Mutator};
 
 use crate::host::{self, KIB, MIB, Object, Slot, heap};
-use crate::watched::{Watched, store, watched};
-use crate::{sanitized, status};
+use crate::watched::{Watched, blank_array, store, watched};
+use crate::{figure, sanitized, status};
 
 /// Whether this process runs only the test of that name. If not, it runs the test in one that does.
 fn is_alone(test: &str) -> bool {
@@ -122,6 +122,50 @@ fn a_collection_finishes_when_the_system_refuses_its_work_lists() {
         roots[0].set(None);
         Object::new(&mut mutator, 0, 0, 8 * MIB);
     }
+}
+
+#[test]
+fn free_pages_are_given_back_to_make_room_for_a_mapping_that_the_system_refuses() {
+    if !is_alone("a_mapping_that_the_system_refuses") {
+        return;
+    }
+    let heap = watched(1, Config::default().min_size(256 * MIB));
+    let (list, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+    (0..64 * KIB).for_each(|_| _ = push(&mut mutator, list, KIB).unwrap());
+    list.set(None);
+    mutator.collect().unwrap();
+    assert!(heap.stats().bytes_resident > 60 * MIB);
+    refuse_more_than(8 * MIB);
+    Object::new(&mut mutator, 1, 0, 32 * MIB).check(1);
+}
+
+#[test]
+fn a_large_zeroed_object_leaves_fresh_pages_untouched() {
+    if !is_alone("leaves_fresh_pages_untouched") {
+        return;
+    }
+    let (heap, before) = (watched(0, Config::default()), status("VmRSS:"));
+    let array = blank_array(&mut heap.attach("main"), 16 * MIB);
+    assert_eq!(array.get(16 * MIB - 1), None);
+    assert!(status("VmRSS:") - before < 8 * MIB);
+}
+
+#[test]
+fn a_heap_gets_huge_pages_for_all_but_its_first_chunks() {
+    const LIVE: usize = 64 * MIB;
+    if !is_alone("gets_huge_pages") {
+        return;
+    }
+    let heap = watched(1, Config::default());
+    let (list, mut mutator) = (&heap.host().tables.roots[0], heap.attach("main"));
+    let refusals = || figure("/proc/vmstat", "thp_fault_fallback ");
+    let before = refusals();
+    (0..LIVE / KIB).for_each(|_| _ = push(&mut mutator, list, KIB).unwrap());
+    let huge = figure("/proc/self/smaps_rollup", "AnonHugePages:").unwrap_or(0) * KIB;
+    if huge == 0 || refusals() != before {
+        return eprintln!("inconclusive: the kernel has no huge pages to give");
+    }
+    assert!(huge > LIVE / 4 * 3, "{} MiB", huge / MIB);
 }
 
 /// Fills a heap with tiny objects, drops every other one, and allocates again.

@@ -25,15 +25,15 @@ fn sanitized() -> bool {
     option_env!("RUSTFLAGS").is_some_and(|flags| flags.contains("sanitizer"))
 }
 
+/// The number that follows `field` in one of the kernel's files.
+fn figure(file: &str, field: &str) -> Option<usize> {
+    let text = std::fs::read_to_string(file).ok()?;
+    let (_, rest) = text.split_once(field)?;
+    rest.split_whitespace().next()?.parse().ok()
+}
+
 fn status(field: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let kib = status
-        .split_once(field)
-        .unwrap()
-        .1
-        .split_whitespace()
-        .next();
-    kib.unwrap().parse::<usize>().unwrap() * KIB
+    figure("/proc/self/status", field).unwrap() * KIB
 }
 
 /// Builds a list of `live` bytes among three times as much garbage, replaces it, and drops it.
