@@ -77,7 +77,7 @@ monitors__guarded_increment:
     jmp .L4
 .L1:
     prefetchw byte ptr [rbx]
-    lea rcx, [rbx]
+    imul rcx, rbx, 1
     mov ecx, dword ptr [rcx]
     test cl, 3
     jne .L5
@@ -112,7 +112,7 @@ monitors__guarded_increment:
     mov qword ptr [rsi + 24], 1
     mov qword ptr [rsi + 8], 0
     prefetchw byte ptr [rbx]
-    lea rax, [rbx]
+    imul rax, rbx, 1
     mov eax, dword ptr [rax]
     test al, 3
     jne .L9
@@ -251,7 +251,7 @@ monitors__try_enter:
     test rax, rax
     jne .L0
     prefetchw byte ptr [rsi]
-    lea rax, [rsi]
+    imul rax, rsi, 1
     mov eax, dword ptr [rax]
     test al, 3
     jne .L1
