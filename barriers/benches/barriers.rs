@@ -1,7 +1,7 @@
 //! Fences, volatiles and safepoints beside what `core` and `std` offer.
 
 use std::hint::black_box;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{self, AtomicBool, AtomicI64, AtomicU32};
 use std::sync::{Barrier, Mutex};
 use std::thread;
@@ -81,6 +81,29 @@ fn fences(suite: &mut Suite) {
                 store_then(n, || fence::Mode::Asymmetric.light())
             })
             .peer("core fence(SeqCst)", core_fence)
+            .run()
+    });
+    suite.row("barriers.updates", |row| {
+        let (ours, peer) = (Volatile::new(0_i64), AtomicI64::new(0));
+        let (ours, peer) = black_box((&ours, &peer));
+        row.ops(BATCH)
+            .ours("Volatile", |n| {
+                batches(n, || {
+                    ours.store_release(ours.load_acquire() + 1);
+                    _ = ours.compare_and_set_weak(ours.xor(1) ^ 1, 0);
+                })
+            })
+            .peer("core AtomicI64", |n| {
+                batches(n, || {
+                    peer.store(peer.load(Acquire) + 1, Release);
+                    _ = peer.compare_exchange_weak(
+                        peer.fetch_xor(1, SeqCst) ^ 1,
+                        0,
+                        SeqCst,
+                        SeqCst,
+                    );
+                })
+            })
             .run()
     });
     suite.row("barriers.microlock", |row| {
@@ -211,6 +234,29 @@ fn interference(suite: &mut Suite) {
         .ours("and one thread blocked", |n| {
             let mut idle = world.attach("idle");
             idle.blocked(|| beside(other_cores(), mutator, || stops(n)))
+        })
+        .run()
+    });
+    suite.row("barriers.run_for", |row| {
+        let world = World::new();
+        let mut idle = world.attach_blocked("idle");
+        let runs = |id, n| {
+            repeat(n, || {
+                world.run_for(id, Duration::MAX, |it| it.tag()).unwrap()
+            })
+        };
+        let (blocked, polling) = (idle.id(), Mutex::new(None));
+        let mutator = || {
+            let mut me = world.attach("mutator");
+            *polling.lock().unwrap() = Some(me.id());
+            move || me.poll()
+        };
+        row.ours("for a polling thread", |n| {
+            beside(1, mutator, || runs(polling.lock().unwrap().unwrap(), n))
+        })
+        .ours("for a blocked thread", |n| runs(blocked, n))
+        .ours("a callback out of a blocked region", |n| {
+            repeat(n, || idle.unblocked(|me| me.poll()))
         })
         .run()
     });

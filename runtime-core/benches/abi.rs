@@ -2,13 +2,16 @@
 
 use runtime_core::abi::{HELPERS, Helpers, RawObject, Status, Thread};
 use runtime_core::intrinsics::array;
-use runtime_core::{Array, Class, Config, FieldName, Managed, Mutator, Root, Runtime, Str, class};
+use runtime_core::{
+    Array, Class, Config, FieldName, Managed, Mutator, Root, Runtime, Str, Val, class,
+};
 use std::cell::RefCell;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
 class! {
     struct Pair { plain: i64, shared: i64 as volatile }
+    struct Link { next: Link }
 }
 
 /// Times both calls on two equal objects from `make`. Only a call that ignores them may collect.
@@ -104,6 +107,56 @@ fn main() {
                 .get::<i64>(a.get(m))
                 .unwrap()
         },
+    );
+    row(
+        suite,
+        "abi.store_reference",
+        |m| {
+            let class = m.runtime().class::<Link>().unwrap();
+            let link = m.new_object(&class).unwrap().root();
+            m.collect().unwrap();
+            (link, class.field("next").unwrap().layout().instance_offset)
+        },
+        |h, t, [a, b], &offset, _| unsafe {
+            let slot = a.byte_add(offset).cast();
+            ((h.write_barrier)(t, a, slot, b), slot.write(b)).0
+        },
+        |m, [a, b], _| a.get(m).set(Link::next, b),
+    );
+    row(
+        suite,
+        "abi.is_instance",
+        pair,
+        |h, t, [a, _], (class, _), out| unsafe { (h.is_instance)(t, a, class, out) },
+        |m, [a, _], (class, _)| a.get(m).is_instance_of(class),
+    );
+    row(
+        suite,
+        "abi.tag_object",
+        pair,
+        |h, t, [a, _], _, out| unsafe { (h.tag_object)(t, a, out) },
+        |m, [a, _], _| (black_box(Val::from(a.get(m))), 0).1,
+    );
+    row(
+        suite,
+        "abi.weak_get",
+        |m| {
+            let (object, _) = pair(m);
+            let weak = object.get(m).upcast().downgrade();
+            (object, weak)
+        },
+        |h, t, _, weak, out| unsafe { (h.weak_get)(t, weak, out) },
+        |m, _, weak| weak.get(m).unwrap().as_raw(),
+    );
+    row(
+        suite,
+        "abi.park",
+        |m| (pair(m).0, m.handle().clone()),
+        |h, t, _, handle, _| unsafe {
+            assert!((h.unpark)(handle) == Status::Ok);
+            (h.park)(t, -1)
+        },
+        |m, _, handle| (handle.unpark(), m.park(None)).1,
     );
     for length in [16, 4096] {
         let bytes = |m: &mut Mutator| {

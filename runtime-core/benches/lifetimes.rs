@@ -242,6 +242,22 @@ fn queue(suite: &mut Suite) {
         }
     }
 
+    for size in SIZES {
+        suite.row(&format!("lifetimes.leaks_{size}"), |row| {
+            let mut m = mutator();
+            let keys = keys(&mut m, size);
+            let last = keys[size - 1].get(&m).downgrade();
+            let m = std::cell::RefCell::new(m);
+            row.ops(size as u64)
+                .ours("histogram", |n| {
+                    repeat(n, || m.borrow_mut().histogram().unwrap())
+                })
+                .ours("path_to", |n| {
+                    repeat(n, || m.borrow_mut().path_to(&last).unwrap())
+                })
+                .run()
+        });
+    }
     suite.row("lifetimes.queue", |row| {
         let (mut m, queue) = (mutator(), Mutex::default());
         let class = m.runtime().class::<Key>().unwrap();

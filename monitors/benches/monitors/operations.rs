@@ -49,6 +49,40 @@ pub(crate) fn bench(suite: &mut Suite) {
             .run()
     });
 
+    suite.row("monitors.park", |row| {
+        let (raw, managed) = (owner.handle().clone(), m.handle().clone());
+        let thread = std::thread::current();
+        let mut raw = || assert_eq!((raw.unpark(), owner.park(&mut (), None)).1, Wake::Notified);
+        let mut managed = || assert_eq!((managed.unpark(), m.park(None)).1, Wake::Notified);
+        row.ours("raw", |n| repeat(n, &mut raw))
+            .ours("synchronized", |n| repeat(n, &mut managed))
+            .peer("std Thread", |n| {
+                repeat(n, || (thread.unpark(), std::thread::park()))
+            })
+            .run()
+    });
+    suite.row("monitors.sleep", |row| {
+        let time = Duration::from_micros(100);
+        row.ours("raw", |n| repeat(n, || owner.sleep(&mut (), time)))
+            .ours("synchronized", |n| repeat(n, || m.sleep(time)))
+            .peer("std Thread", |n| repeat(n, || std::thread::sleep(time)))
+            .run()
+    });
+    suite.row("monitors.forget", |row| {
+        let mut forget = |is_held: bool| {
+            let word = LockWord::new();
+            owner.enter(&mut Stationary(black_box(&word), &class));
+            if !is_held {
+                owner.exit(&word).unwrap();
+            }
+            monitors.forget(&word).unwrap();
+        };
+        let forget = std::cell::RefCell::new(&mut forget);
+        row.ours("free", |n| repeat(n, || forget.borrow_mut()(false)))
+            .ours("held", |n| repeat(n, || forget.borrow_mut()(true)))
+            .run()
+    });
+
     owner.enter(&mut { host });
     m.enter(&object);
     let (mut guard, _peer_guard, mut mutex_guard) = (safe.lock(), peer.lock(), mutex.lock());
@@ -61,6 +95,15 @@ pub(crate) fn bench(suite: &mut Suite) {
         })
         .peer("parking_lot ReentrantMutex", |n| {
             repeat(n, || assert!(black_box(&peer).is_owned_by_current_thread()))
+        })
+        .run()
+    });
+    suite.row("monitors.inspect", |row| {
+        row.ours("a thread's state", |n| {
+            repeat(n, || black_box(owner.handle()).state())
+        })
+        .ours("a lock's state", |n| {
+            repeat(n, || monitors.inspect(black_box(&word)))
         })
         .run()
     });

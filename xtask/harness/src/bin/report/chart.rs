@@ -108,7 +108,7 @@ impl Bar {
 
     pub(crate) fn of(record: &Record) -> Self {
         let (value, unit) = match (record.value, record.unit.as_str()) {
-            (ns @ 1e9.., "ns") => (ns / 1e9, "s"),
+            (ns @ 9.995e8.., "ns") => (ns / 1e9, "s"),
             (ns @ 1e5.., "ns") => (ns / 1e6, "ms"),
             (ns @ 1e3.., "ns") => (ns / 1e3, "µs"),
             other => other,

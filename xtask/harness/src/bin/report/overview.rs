@@ -61,7 +61,7 @@ impl Band {
             if self.shared_names && at > 0 {
                 bars.iter_mut().for_each(|bar| bar.label.clear());
             }
-            let left = if self.shared_names { 0 } else { 130 };
+            let left = if self.shared_names { 0 } else { 110 };
             chart::write(area, caption, if self.shared_names { 0 } else { 12 }, 15)?;
             let area = area.margin(HEADING - 4, 10, 0, 0);
             chart::draw_bars(
@@ -90,6 +90,21 @@ fn bars(records: &[Record], id: &str) -> Vec<Bar> {
     row.map(named).collect()
 }
 
+/// A library's name is the first word of its contenders' names.
+fn best_of_each_library(mut bars: Vec<Bar>) -> Vec<Bar> {
+    for bar in &mut bars {
+        bar.label
+            .truncate(bar.label.find([',', ' ']).unwrap_or(usize::MAX));
+    }
+    bars.dedup_by(|later, kept| {
+        if later.label == kept.label && later.value < kept.value {
+            std::mem::swap(later, kept);
+        }
+        later.label == kept.label
+    });
+    bars
+}
+
 /// With `whole_only`, a chart that lacks a row is left as it was.
 pub(crate) fn draw_programs(dir: &Path, records: &[Record], whole_only: bool) -> Result<()> {
     for (file, prefix, setting) in SETTINGS {
@@ -103,7 +118,7 @@ pub(crate) fn draw_programs(dir: &Path, records: &[Record], whole_only: bool) ->
         let locks = Band {
             title: "Threads that share data under locks: time for each operation".to_owned(),
             panels: section("locks")
-                .map(|(id, label)| (label, bars(records, id)))
+                .map(|(id, label)| (label, best_of_each_library(bars(records, id))))
                 .collect(),
             shared_names: false,
         };
@@ -176,7 +191,7 @@ mod tests {
         }
         for (id, _) in crate::floors() {
             assert!(
-                shown.iter().any(|it| it == id),
+                shown.iter().any(|it| it == id.trim_end_matches("_cpu")),
                 "{id} needs a row in labels.tsv"
             );
         }
