@@ -3,7 +3,7 @@
 use super::thread::{object, running};
 use super::{RawObject, Status, Thread};
 use crate::runtime::layout::{ClassWord, Sequence, Shape};
-use crate::{Mutator, Ref, Slice, Str, Type, Value};
+use crate::{Mutator, Object, Ref, Slice, Str, Tagged, Type, Value};
 use intrinsics::{Element, PaddedRacy, Racy, array, latin1};
 
 /// An array whose element type is known only at run time.
@@ -158,9 +158,19 @@ pub(super) unsafe extern "C" fn array_copy(
         let source = AnyArray::new(source, m)?;
         let destination = source.twin(destination)?;
         by_type!(source.element, T => {
-            Ok(destination.slice::<T>(to, count)?.copy_from(source.slice(from, count)?)?)
+            array::copy(source.range::<T>(from, count)?, destination.range(to, count)?)
+                .map_err(|_| Status::OutOfBounds)
+        }, _ => match source.element {
+            Type::Tagged => copy_traced::<Tagged>(source.slice(from, count)?, destination.slice(to, count)?),
+            _ => copy_traced::<Object>(source.slice(from, count)?, destination.slice(to, count)?),
         })
     })
+}
+
+/// Out of line, so that a short copy of primitives does not pay for its frame.
+#[inline(never)]
+fn copy_traced<T: Value>(from: Slice<'_, T>, to: Slice<'_, T>) -> Result<(), Status> {
+    Ok(to.copy_from(from)?)
 }
 
 pub(super) unsafe extern "C" fn count_ascii(
