@@ -17,6 +17,12 @@ pub(super) fn now<R>(future: impl Future<Output = R>) -> R {
     }
 }
 
+/// A stop arms its threads one by one, under a lock that a dump must wait for.
+fn until_a_stop_has_begun(m: &Mutator) {
+    until(|| m.is_poll_due());
+    m.runtime().thread_dump();
+}
+
 #[derive(Default)]
 pub(super) struct Wakes(pub(super) AtomicUsize);
 
@@ -61,7 +67,7 @@ fn during_a_collection_tasks_are_pending_and_one_that_is_dropped_gives_up_its_lo
     thread::scope(|scope| {
         // It cannot end until this thread polls.
         let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
-        until(|| m.is_poll_due());
+        until_a_stop_has_begun(&m);
         let pending = runs
             .each_mut()
             .map(|run| run.as_mut().poll(&mut Context::from_waker(&waker)));
@@ -174,7 +180,7 @@ fn tasks_dropped_during_a_stop_have_ended_by_the_time_that_it_has() {
     }
     thread::scope(|scope| {
         let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
-        until(|| m.is_poll_due());
+        until_a_stop_has_begun(&m);
         drop(tasks);
         m.blocked(|| collector.join()).unwrap().unwrap();
     });
@@ -210,7 +216,7 @@ fn a_wait_that_a_stop_kept_from_beginning_leaves_the_lock_held() {
     now(task.enter(&object));
     thread::scope(|scope| {
         let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
-        until(|| m.is_poll_due());
+        until_a_stop_has_begun(&m);
         let poll = poll_once(pin!(task.wait(&object, None)));
         m.blocked(|| collector.join()).unwrap().unwrap();
         assert!(poll.is_pending());
@@ -237,7 +243,7 @@ fn a_waker_that_panics_at_the_end_of_a_stop_harms_no_other_task() {
     let mut runs = [&mut first, &mut second].map(|task| Box::pin(task.run(|_| ())));
     let collected = thread::scope(|scope| {
         let collector = scope.spawn(|| runtime.attach("collector").unwrap().collect());
-        until(|| m.is_poll_due());
+        until_a_stop_has_begun(&m);
         for (run, waker) in runs.iter_mut().zip(&wakers) {
             _ = run.as_mut().poll(&mut Context::from_waker(waker));
         }
