@@ -44,6 +44,29 @@ fn old_garbage_is_reclaimed_with_no_whole_collection() {
     }
 }
 
+/// All the room is in tiny holes, which lie beyond a long stretch that has none.
+#[test]
+#[cfg_attr(miri, ignore = "it needs megabytes")]
+fn a_heap_near_its_limit_neither_stops_for_long_nor_marks_without_end() {
+    const COUNT: usize = 400_000;
+    let live = COUNT * (size_for(2, 0) + size_for(1, 0) + size_of::<usize>());
+    let heap = watched(2, limit(live * 3 / 2));
+    let (roots, mut mutator) = (&heap.host().tables.roots, heap.attach("main"));
+    build(&mut mutator, &roots[0], COUNT);
+    let table = blank_array(&mut mutator, COUNT);
+    roots[1].set(Some(table));
+    let mut random = fastrand::Rng::with_seed(1);
+    for index in (0..COUNT).chain((0..8 * COUNT).map(|_| random.usize(..COUNT))) {
+        let object = Object::new(&mut mutator, 1, 1, size_for(1, 0));
+        store(&mutator, table, index, Some(object));
+    }
+    let stats = heap.stats();
+    assert!(
+        stats.whole_collections == 0 && stats.marking_cycles < 20,
+        "{stats:?}"
+    );
+}
+
 #[test]
 #[cfg_attr(miri, ignore = "it needs megabytes")]
 fn large_objects_do_not_outrun_the_marking() {

@@ -16,8 +16,8 @@ use crate::{Format, Tracer};
 pub(super) struct Destination<'a, F: Format> {
     pub(super) space: &'a mut Space<F>,
     pub(super) holes: &'a mut Holes,
-    /// Whether to fill holes before taking pages.
-    pub(super) uses_holes: bool,
+    /// How hard to look for a hole before taking pages, if at all.
+    pub(super) effort: Option<Effort>,
     /// The size of a span of small objects.
     pub(super) span: usize,
     /// The most bytes that may be in use. When the room runs out, survivors stay in place.
@@ -312,9 +312,9 @@ impl<F: Format> Destination<'_, F> {
     #[inline(always)]
     fn find(&mut self, size: usize) -> Option<Span<F>> {
         let hole = self
-            .uses_holes
-            .then(|| self.holes.find(self.space, size, Effort::Brief));
-        hole.flatten().or_else(|| self.find_fresh(size))
+            .effort
+            .and_then(|effort| self.holes.find(self.space, size, effort));
+        hole.or_else(|| self.find_fresh(size))
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use super::copy::{Copier, Destination};
 use super::mark::Marker;
 use super::plan::choose;
 use super::weak::Ephemerons;
-use crate::heap::memory::{Card, Span, State};
+use crate::heap::memory::{Card, Effort, Span, State};
 use crate::heap::policy::{Aim, Census};
 use crate::heap::store::Store;
 use crate::heap::{Host, Scope};
@@ -61,14 +61,14 @@ impl<H: Host> Store<H> {
         let to = Destination {
             space: &mut self.space,
             holes: &mut self.holes,
-            uses_holes: matches!(aim, Aim::Compact { .. }),
+            effort: matches!(aim, Aim::Compact { .. }).then_some(Effort::Brief),
             span: self.limits.span,
             ceiling: plan.ceiling,
         };
         to.holes.rewind();
         let marker = Marker::new(host, stopped.grey, &mut ephemerons);
         let mut copier = Copier::<H, true>::new(marker, to, &self.copies, used);
-        copier.recruit = stopped.recruit.filter(|_| !copier.to.uses_holes);
+        copier.recruit = stopped.recruit.filter(|_| copier.to.effort.is_none());
         // SAFETY: the mutators are stopped.
         unsafe { host.begin(Scope::Whole) };
         self.pins.take_recent();

@@ -5,8 +5,8 @@ use super::Stopped;
 use super::copy::{Copier, Destination};
 use super::mark::Marker;
 use super::prefetch::prefetch;
-use crate::heap::memory::State;
-use crate::heap::policy::Minor;
+use crate::heap::memory::{Effort, State};
+use crate::heap::policy::{Minor, Usage};
 use crate::heap::store::Store;
 use crate::heap::{Host, Scope};
 
@@ -15,6 +15,14 @@ impl<H: Host> Store<H> {
     pub(in crate::heap) fn collect_young(&mut self, stopped: &Stopped<'_, H>, wholesale: bool) {
         let (host, young) = (stopped.host, self.policy.allocated().min(self.space.used()));
         let (is_marking, has_judged) = (self.cycle.is_marking(), self.cycle.has_judged());
+        let usage = Usage {
+            pages: self.space.used() - young,
+            ..self.usage()
+        };
+        let effort = match self.policy.depends_on_holes(usage) {
+            true => Effort::Patient,
+            false => Effort::Brief,
+        };
         self.reset_work_list(&self.copies, (young + 1).saturating_mul(2));
         let mut marker = Marker::new(host, stopped.grey, &mut self.cycle.ephemerons);
         if wholesale {
@@ -37,7 +45,7 @@ impl<H: Host> Store<H> {
         let to = Destination {
             space: &mut self.space,
             holes: &mut self.holes,
-            uses_holes: true,
+            effort: Some(effort),
             span: self.limits.span,
             ceiling: self.limits.ceiling,
         };

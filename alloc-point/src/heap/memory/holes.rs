@@ -22,6 +22,8 @@ struct Cursor {
 pub(in crate::heap) enum Effort {
     /// A microsecond or two, after which fresh pages are the better choice.
     Brief,
+    /// As long as a short pause can spare, for when few fresh pages are left.
+    Patient,
     /// All the rest of the space.
     Exhaustive,
 }
@@ -53,10 +55,10 @@ impl Holes {
     ) -> Option<Span<F>> {
         let class = (size.max(SMALL).next_power_of_two() / SMALL).ilog2() as usize;
         self.latest = Some(class);
-        let steps = if effort == Effort::Brief {
-            256
-        } else {
-            usize::MAX
+        let steps = match effort {
+            Effort::Brief => 256,
+            Effort::Patient => 16 << 10,
+            Effort::Exhaustive => usize::MAX,
         };
         self.cursors[class].search(space, size, steps)
     }

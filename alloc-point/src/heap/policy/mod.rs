@@ -24,8 +24,11 @@ const PAUSE_WORK: usize = 96 << 10;
 const LEAST_WORK: usize = PAUSE_WORK / 4;
 /// Scattered objects make work ten times as slow, so a slice does less when it takes longer than this.
 const SLICE_TIME: Duration = Duration::from_micros(400);
-/// The least that may be allocated between two slices.
-const LEAST_STEP: usize = 32 * KIB;
+/// The least that may be allocated between two slices. Near the limit, a cycle may have to mark
+/// twenty times what is promoted meanwhile.
+const LEAST_STEP: usize = 4 * KIB;
+/// The least nursery where room is short, and the allocation that one slice of debt stands for.
+const SHORT_STEP: usize = 32 * KIB;
 /// A root costs a trace about as much as this many bytes of objects.
 const ROOT_BYTES: usize = 32;
 /// The work that it costs to allocate a byte outside the cache.
@@ -181,6 +184,12 @@ impl Policy {
         self.nursery.wants_wholesale()
     }
 
+    /// Whether most of the room under the limit is in holes, so that survivors must go there.
+    pub(super) fn depends_on_holes(&self, usage: Usage) -> bool {
+        let most = self.limits.ceiling - self.nursery_reserve();
+        usage.holes() > most.saturating_sub(usage.pages)
+    }
+
     pub(super) fn wants_slice(&self) -> bool {
         self.old.wants_slice()
     }
@@ -225,8 +234,8 @@ impl Policy {
     /// Learns from a minor collection, unless it was wholesale and found nothing out.
     pub(super) fn end_minor(&mut self, minor: Option<Minor>, usage: Usage) {
         let allocated = mem::take(&mut self.allocated);
-        let garbage_cost =
-            (usage.holes() <= usage.pages / 8).then(|| COLD_BYTE + self.old.work_per_byte());
+        let needs_copies = usage.holes() > usage.pages / 8 || self.depends_on_holes(usage);
+        let garbage_cost = (!needs_copies).then(|| COLD_BYTE + self.old.work_per_byte());
         match minor {
             Some(minor) => self
                 .nursery
@@ -234,7 +243,7 @@ impl Policy {
             None => self.nursery.note_wholesale(),
         }
         self.old.spend(allocated, usage);
-        let excess = allocated.saturating_sub(self.allowance) / LEAST_STEP;
+        let excess = allocated.saturating_sub(self.allowance) / SHORT_STEP;
         self.debt = match self.old.is_behind() {
             true => self
                 .debt
@@ -269,7 +278,7 @@ impl Policy {
     /// Allows up to a nursery of allocation, leaving room for its copies.
     fn allow_young(&mut self, most: usize, usage: Usage) {
         let ceiling = self.limits.ceiling;
-        let room = (ceiling.saturating_sub(usage.pages) / 2).max(LEAST_STEP.min(ceiling / 8));
+        let room = (ceiling.saturating_sub(usage.pages) / 2).max(SHORT_STEP.min(ceiling / 8));
         self.allow(most.min(self.nursery.size()).min(room));
     }
 

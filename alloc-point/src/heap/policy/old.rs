@@ -110,8 +110,11 @@ impl Budget {
     pub(super) fn spend(&mut self, allocated: usize, usage: Usage) {
         self.churn = self.churn.saturating_add(allocated as u64);
         self.base.external = self.base.external.min(usage.external);
+        // At the limit, a span that a search for holes gave up on does not show that none fit.
+        let pages = self.room.pages.max((self.room.objects / 8).min(MIB));
+        let room = Usage { pages, ..self.room };
         let share = |kind: fn(Usage) -> usize| {
-            kind(usage).saturating_sub(kind(self.base)) as f32 / kind(self.room) as f32
+            kind(usage).saturating_sub(kind(self.base)) as f32 / kind(room) as f32
         };
         self.pressure = share(|it| it.objects)
             .max(share(|it| it.pages))
