@@ -86,7 +86,7 @@ impl<W: Worker> Model<'_, W> {
             for (index, &source) in sources.iter().enumerate() {
                 object.set(index, self.slots[source].get());
             }
-            if self.random.u32(..256) == 0 {
+            if self.random.u32(..scaled(256, 3) as u32) == 0 {
                 self.worker.pause();
             }
             // SAFETY: the object is whole.
