@@ -92,6 +92,8 @@ fn sanitize(sh: &Shell, kind: &str, args: &[&str]) -> Result<()> {
         // Nor does it understand fences, and one alone publishes an object to a running flip.
         args.extend((!args.contains(&"--")).then_some("--"));
         args.push("--skip=a_running_flip_sees_every_object");
+        // It ends a child of `fork` that starts a thread, as the tasks' timer does.
+        args.push("--skip=sleeps_across_a_fork");
     }
     Ok(test.args(args).run()?)
 }

@@ -180,7 +180,8 @@ fn a_stop_sends_the_next_allocation_to_a_poll() {
                 .byte_add(runtime_core_alloc_point::AllocationPoint::LIMIT_OFFSET)
                 .cast::<std::sync::atomic::AtomicUsize>()
         };
-        while limit.load(Relaxed) != 0 {
+        // The stop's first call comes before its fence, so either word may be seen first.
+        while limit.load(Relaxed) != 0 || !mutator.is_poll_due() {
             thread::yield_now();
         }
         link(&mut mutator, 2).check(2);
