@@ -53,6 +53,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg_attr(miri, ignore = "it takes a million steps")]
     fn fences_get_the_same_share_whatever_they_cost_and_however_long_the_lull() {
         let limit = RateLimit::default();
         for (start, micros) in [(0, 1), (100, 10), (200, 100), (300, 1000)] {
