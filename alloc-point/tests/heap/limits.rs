@@ -130,8 +130,8 @@ fn a_full_heap_is_compacted_for_an_object_that_no_hole_fits() {
             list.list().inspect(|it| it.check(1)).count(),
             count.div_ceil(keep)
         );
-        // Miri cannot give back a page that it has touched.
-        assert!(cfg!(miri) || heap.stats().bytes_resident <= bytes);
+        // Miri and wasm cannot give back a page that they have touched.
+        assert!(cfg!(any(miri, target_family = "wasm")) || heap.stats().bytes_resident <= bytes);
         mutator.verify().unwrap();
     }
 }

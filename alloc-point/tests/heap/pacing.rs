@@ -19,7 +19,8 @@ fn old_garbage_is_reclaimed_with_no_whole_collection() {
     ] {
         let heap = watched(1, config);
         let (count, mut mutator) = (LIVE / size, heap.attach("main"));
-        let table = blank_array(&mut mutator, count.max(5000));
+        // Long enough never to move, even with 32-bit slots.
+        let table = blank_array(&mut mutator, count.max(10_000));
         heap.host().tables.roots[0].set(Some(table));
         let (mut random, mut peak) = (fastrand::Rng::with_seed(1), 0);
         for step in 0..8 * count {
