@@ -13,7 +13,7 @@ use crate::timer::Schedule;
 /// Every mutex of an instance, in the order in which they may be taken (`fork.frozen`).
 pub(crate) struct Frozen<'a> {
     instance: &'a Instance,
-    ledgers: Vec<MutexGuard<'a, SharedState>>,
+    owners: Vec<MutexGuard<'a, SharedState>>,
     queues: Vec<MutexGuard<'a, Queues>>,
     _wakers: Vec<MutexGuard<'a, Option<Waker>>>,
     _rosters: [MutexGuard<'a, Roster>; 2],
@@ -26,14 +26,14 @@ impl Instance {
         loop {
             let frozen = Frozen {
                 instance: self,
-                ledgers: lockers.all().map(|it| it.shared()).collect(),
+                owners: lockers.all().map(|it| it.shared()).collect(),
                 queues: monitors.all().map(|it| it.queues()).collect(),
                 _wakers: lockers.all().map(|it| it.waiter().parker.waker()).collect(),
                 _rosters: [lockers.roster(), monitors.roster()],
                 schedule: self.timer.schedule(),
             };
             // Nothing is created from here on, but something may have been meanwhile.
-            if (frozen.ledgers.len(), frozen.queues.len())
+            if (frozen.owners.len(), frozen.queues.len())
                 == (lockers.all().len(), monitors.all().len())
             {
                 return frozen;

@@ -17,7 +17,7 @@ impl Instance {
             let locker = self.lockers.get(index);
             locker.relocate(&mut forward);
             // A blocked owner may be ending, and must not miss the hold that the marker displaces.
-            let _ledger = locker.shared();
+            let _shared = locker.shared();
             // An idle owner makes itself recent again before its next push (`relocate.recent`).
             if !locker.stack.mark_idle() {
                 self.lockers.roster().track(index);
